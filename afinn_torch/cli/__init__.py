@@ -1,0 +1,54 @@
+"""The `afinn` command. Each subcommand is a module with `add_arguments(parser)` and `run(args)`."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+
+from afinn_features.errors import InputError
+
+COMMANDS = {
+    "demo": "train on a real table, then take drawn lesions through the image pipeline",
+    "segment": "outline the lesion in each photo",
+    "extract": "measure photos into a feature table",
+    "train": "learn rules from a table",
+    "evaluate": "cross-validate a recipe, or score frozen rules on another cohort",
+    "rules": "print or export a model's rules",
+    "predict": "score every row of a table",
+    "explain": "show the grounds for one row's answer",
+    "train-segmenter": "train a learned segmenter on photos and masks",
+    "screen": "go from photos to a risk, a decision and their grounds",
+    "serve": "run the screening page on this computer",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one subcommand and return its exit code."""
+    argv = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(
+        prog="afinn", description="Learn readable fuzzy rules. A research tool, not a medical device."
+    )
+    subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        subparser = subparsers.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if argv[:1] == [name]:  # only the chosen command is imported
+            command = importlib.import_module(f"{__name__}.{name.replace('-', '_')}")
+            command.add_arguments(subparser)
+            subparser.set_defaults(run=command.run)
+
+    args, others = parser.parse_known_args(argv)
+    if hasattr(args, "settings"):  # a command that takes free-form flags such as --trainer.accelerator
+        args.settings = others
+    elif others:
+        parser.error(f"unrecognized arguments: {' '.join(others)}")
+    try:
+        args.run(args)
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        return 0
+    except (InputError, OSError) as error:
+        print(f"afinn {args.command}: error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print(f"afinn {args.command}: interrupted", file=sys.stderr)
+        return 130
+    return 0

@@ -1,0 +1,1 @@
+"""Dermoscopy photos in, a table of named features out."""
