@@ -1,0 +1,22 @@
+"""What the catalogue records about one feature."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A measurement, and the words in which a rule speaks of it.
+
+    `name` is the table's column and `family` the key of the function that measures it. `label` is a plain noun
+    phrase, and `low` and `high` complete "<label> is ...". `grades`, where given, replace the five steps from
+    "very small" to "very large". `unit` is empty for a pure number.
+    """
+
+    name: str
+    family: str
+    label: str
+    unit: str
+    definition: str
+    low: str = "low"
+    high: str = "high"
+    grades: tuple[str, str, str, str, str] | None = None

@@ -1,0 +1,56 @@
+"""OpenCV's region operations on boolean masks."""
+
+from functools import cache
+
+import cv2
+import numpy as np
+
+from afinn_features.arrays import Floats, Mask, Pixels
+
+
+def as_bytes(mask: Mask) -> Pixels:
+    """The 0/1 uint8 view that OpenCV takes."""
+    return np.ascontiguousarray(mask).view(np.uint8)
+
+
+@cache
+def disc(radius: int) -> Pixels:
+    rows, columns = np.ogrid[-radius : radius + 1, -radius : radius + 1]
+    return np.asarray(rows**2 + columns**2 <= radius**2 + radius // 2, dtype=np.uint8)
+
+
+def dilate(mask: Mask, radius: int) -> Mask:
+    return cv2.dilate(as_bytes(mask), disc(radius)).view(bool)
+
+
+def erode(mask: Mask, radius: int) -> Mask:
+    return cv2.erode(as_bytes(mask), disc(radius)).view(bool)
+
+
+def distance_to(mask: Mask) -> Floats:
+    """Each pixel's Euclidean distance to the nearest pixel of `mask`; huge if there is none."""
+    return cv2.distanceTransform(as_bytes(~mask), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+
+
+def signed_distance(mask: Mask) -> Floats:
+    """Distance to the mask's border, positive inside. The picture's own edge is no border."""
+    limit = np.float32(sum(mask.shape))
+    depth = np.minimum(distance_to(~mask), limit) - np.minimum(distance_to(mask), limit)
+    return np.asarray(depth - np.float32(0.5) * np.sign(depth))
+
+
+def fill_holes(mask: Mask) -> Mask:
+    contours, _ = cv2.findContours(as_bytes(mask), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    return cv2.drawContours(np.zeros(mask.shape, np.uint8), contours, -1, (1,), cv2.FILLED).view(bool)
+
+
+def longest_contour(mask: Mask) -> Floats:
+    """The (x, y) pixels along the outer edge of the largest region, in order."""
+    contours, _ = cv2.findContours(as_bytes(mask), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    return max(contours, key=cv2.contourArea)[:, 0]
+
+
+def picture_edge(shape: tuple[int, ...]) -> Mask:
+    edge = np.ones(shape, bool)
+    edge[1:-1, 1:-1] = False
+    return edge
