@@ -6,18 +6,54 @@ import cv2
 import numpy as np
 
 from afinn_features.arrays import Mask, Pixels
-from afinn_features.morphology import as_bytes, dilate
+from afinn_features.morphology import as_bytes, dilate, picture_edge
 
 
 def find_frame(pixels: Pixels) -> Mask:
-    """Dark regions that reach a corner, outside the convex field of view."""
+    """The dermoscope's dark surround, black or white margins, and coloured stickers at the picture's edge."""
+    return dilate(~_field_of_view(pixels) | _stickers(pixels), 3)
+
+
+def _field_of_view(pixels: Pixels) -> Mask:
+    """The convex hull of what is lit, so that a black lesion which touches the surround stays in view."""
     red, green, blue = cv2.split(pixels)
-    brightest = cv2.max(cv2.max(red, green), blue)
-    dark = brightest < 60
-    _, labels = cv2.connectedComponents(as_bytes(dark))
-    corners = np.unique(labels[[0, 0, -1, -1], [0, -1, 0, -1]])
-    frame = np.isin(labels, corners[corners > 0])
-    return dilate(frame, 3)
+    brightest, whiteness = cv2.max(cv2.max(red, green), blue), cv2.min(cv2.min(red, green), blue)
+    lit = brightest > min(70, 0.45 * np.percentile(brightest[::4, ::4], 90))
+    white = whiteness > 245
+    margin = white.all(axis=0) | white.all(axis=1)[:, None]
+    if np.count_nonzero(white & ~margin) < 0.05 * np.count_nonzero(~margin):  # otherwise the skin itself is white
+        lit &= ~margin
+    solid = cv2.morphologyEx(as_bytes(lit), cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
+    contours, _ = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    large = [contour for contour in contours if cv2.contourArea(contour) > 0.005 * lit.size]
+    view = np.zeros(lit.shape, np.uint8)
+    if large:
+        cv2.fillConvexPoly(view, cv2.convexHull(np.concatenate(large)), (1,))
+    return view.view(bool)
+
+
+def _stickers(pixels: Pixels) -> Mask:
+    """Patches of a vivid yellow, green or blue, far from the picture's usual colour, that reach its edge."""
+    hue, saturation, value = cv2.split(cv2.cvtColor(pixels, cv2.COLOR_RGB2HSV))  # hue in steps of 2°
+    vivid = (value > 90) & (
+        ((hue >= 22) & (hue < 35) & (saturation > 130)) | ((hue >= 35) & (hue < 115) & (saturation > 70))
+    )
+    found = np.zeros(vivid.shape, bool)
+    if not 100 < np.count_nonzero(vivid) < 0.5 * vivid.size:  # more than that is a colour cast
+        return found
+    _, labels, statistics, _ = cv2.connectedComponentsWithStats(as_bytes(vivid))
+    for label in np.unique(labels[picture_edge(labels.shape) & vivid]):
+        patch = labels == label
+        if statistics[label, cv2.CC_STAT_AREA] > 100 and _has_crisp_edge(pixels, patch):
+            found |= patch
+    return found
+
+
+def _has_crisp_edge(pixels: Pixels, patch: Mask) -> bool:
+    """Paper ends abruptly; a blue nevus or a tinted corner fades."""
+    around = dilate(patch, 4) & ~patch
+    rim = dilate(around, 3) & patch
+    return bool(np.linalg.norm(pixels[rim].mean(axis=0) - pixels[around].mean(axis=0)) > 40)
 
 
 @cache
@@ -34,11 +70,14 @@ def find_hair(pixels: Pixels) -> Mask:
     """Dark lines that are thin (grey closing removes them, as in DullRazor) and long (unlike dots and network)."""
     red = cv2.extractChannel(pixels, 0)  # pigment is faintest in red
     darkness = cv2.morphologyEx(red, cv2.MORPH_BLACKHAT, np.ones((5, 5), np.uint8))
-    thin = as_bytes(darkness > 10)
-    hair = np.zeros_like(thin)
-    for line in _lines(9, 12):
-        hair |= cv2.morphologyEx(thin, cv2.MORPH_OPEN, line)
-    return dilate(hair.view(bool), 1)
+    thin = as_bytes(darkness > cv2.convertScaleAbs(cv2.blur(darkness, (15, 15)), alpha=0.8, beta=6))
+    straight = np.zeros_like(thin)
+    for line in _lines(11, 16):
+        straight |= cv2.morphologyEx(thin, cv2.MORPH_OPEN, line)
+    strokes, _ = cv2.findContours(straight, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    long = [stroke for stroke in strokes if np.hypot(*cv2.boundingRect(stroke)[2:]) >= 24]
+    hair = straight & cv2.drawContours(np.zeros_like(thin), long, -1, (1,), cv2.FILLED)
+    return dilate(dilate(hair.view(bool), 2) & thin.view(bool), 1)
 
 
 def find_glare(pixels: Pixels) -> Mask:
