@@ -1,0 +1,1 @@
+"""Cross-validation, figures with intervals, and baselines."""
