@@ -1,6 +1,6 @@
 """Measuring photos: one at a time, or a whole folder in parallel."""
 
 from afinn_features.extraction.photo import Measurement, measure_photo
-from afinn_features.extraction.settings import ExtractionSettings
+from afinn_features.extraction.settings import GIVEN_MASKS, ExtractionSettings
 
-__all__ = ["ExtractionSettings", "Measurement", "measure_photo"]
+__all__ = ["GIVEN_MASKS", "ExtractionSettings", "Measurement", "measure_photo"]

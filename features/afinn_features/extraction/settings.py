@@ -26,8 +26,8 @@ class ExtractionSettings:
     def __post_init__(self) -> None:
         if (self.version, self.working_size) != (DEFINITION_VERSION, WORKING_SIZE):
             raise InputError(
-                f"these settings are for version {self.version} of the features at {self.working_size} pixels, but this "
-                f"release measures version {DEFINITION_VERSION} at {WORKING_SIZE}; extract and train again"
+                f"these settings are for version {self.version} of the features at {self.working_size} pixels, "
+                f"but this release measures version {DEFINITION_VERSION} at {WORKING_SIZE}; extract and train again"
             )
         for name, choices in (("features", tuple(FEATURE_SETS)), ("segmenter", ("classical", "learned", GIVEN_MASKS))):
             if getattr(self, name) not in choices:
@@ -54,7 +54,7 @@ class ExtractionSettings:
         return FEATURE_SETS[self.features]
 
     def load_segmenter(self, choice: StrPath | None = None) -> Segmenter:
-        """The segmenter that these settings record. `choice` says where it is, if its weights are not the shipped ones."""
+        """The recorded segmenter. `choice` says where it is, if its weights are not the shipped ones."""
         if self.segmenter == GIVEN_MASKS:
             raise InputError("the model was trained on given masks, so it needs them here too: pass --masks DIR")
         segmenter = load_segmenter(choice or self.segmenter)

@@ -19,9 +19,6 @@ CUT_OFF_PIXELS = 12  # contact with the frame that is more than a graze
 class NoLesionError(ImageError):
     """The photo shows nothing to outline."""
 
-    def __init__(self, reason: str) -> None:
-        super().__init__(reason)
-
     def __str__(self) -> str:
         return f"no lesion found: {self.args[0]}"
 
