@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from types import MappingProxyType
 
+from afinn_features.catalogue.clinical import CLINICAL_FEATURES
 from afinn_features.catalogue.feature import Feature
 from afinn_features.catalogue.paper import PAPER_FEATURES, PAPER_NINE
 
@@ -10,8 +11,6 @@ __all__ = ["CATALOGUE", "DEFINITION_VERSION", "FEATURE_SETS", "PAPER_NINE", "Fea
 
 # Raise this whenever a photo would give other values than before: models refuse tables of another version.
 DEFINITION_VERSION = 1
-
-CLINICAL_FEATURES: tuple[Feature, ...] = ()
 
 CATALOGUE: Mapping[str, Feature] = MappingProxyType(
     {feature.name: feature for feature in (*PAPER_FEATURES, *CLINICAL_FEATURES)}

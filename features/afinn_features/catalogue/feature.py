@@ -9,7 +9,8 @@ class Feature:
 
     `name` is the table's column and `family` the key of the function that measures it. `label` is a plain noun
     phrase, and `low` and `high` complete "<label> is ...". `grades`, where given, replace the five steps from
-    "very small" to "very large". `unit` is empty for a pure number.
+    "very small" to "very large". `unit` is empty for a pure number. `counts` marks a whole number of things and holds
+    their plural noun, so that wording is made from the number ("three colours").
     """
 
     name: str
@@ -20,3 +21,4 @@ class Feature:
     low: str = "low"
     high: str = "high"
     grades: tuple[str, str, str, str, str] | None = None
+    counts: str | None = None

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from afinn_features.catalogue import CATALOGUE
 from afinn_features.measures.border import measure_border
+from afinn_features.measures.clinical import measure_clinical
 from afinn_features.measures.colour import count_colours, measure_colour
 from afinn_features.measures.lesion import Lesion
 from afinn_features.measures.symmetry import measure_symmetry
@@ -17,6 +18,7 @@ FAMILIES: Mapping[str, Callable[[Lesion], Mapping[str, float]]] = {
     "symmetry": measure_symmetry,
     "border": measure_border,
     "texture": measure_texture,
+    "clinical": measure_clinical,
 }
 
 
