@@ -54,3 +54,16 @@ def picture_edge(shape: tuple[int, ...]) -> Mask:
     edge = np.ones(shape, bool)
     edge[1:-1, 1:-1] = False
     return edge
+
+
+def best_region(mask: Mask, score: Floats) -> Mask:
+    """The connected region of `mask` with the largest total `score`."""
+    count, labels = cv2.connectedComponents(as_bytes(mask))
+    if count <= 2:
+        return mask
+    return np.asarray(labels == 1 + np.bincount(labels[mask], score[mask], count)[1:].argmax())
+
+
+def slope(image: Floats) -> Floats:
+    """The size of the gradient, per pixel."""
+    return cv2.magnitude(cv2.Sobel(image, -1, 1, 0, scale=1 / 8), cv2.Sobel(image, -1, 0, 1, scale=1 / 8))

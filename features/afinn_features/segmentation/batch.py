@@ -4,13 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import cv2
 
-from afinn_features import folders
 from afinn_features.errors import InputError
 from afinn_features.images import ImageError, Photo, read_mask, read_photo
 from afinn_features.segmentation import Outline, Segmenter, load_segmenter
+
+if TYPE_CHECKING:  # it brings pandas, which workers do without
+    from afinn_features import folders
 
 CRASHED = "crashed: the process reading this image died twice"
 
@@ -23,7 +26,7 @@ class PhotoFile:
     mask: Path | None = None
 
 
-def photo_files(photos: Sequence[folders.Photo], masks: Mapping[str, Path]) -> list[PhotoFile]:
+def photo_files(photos: Sequence["folders.Photo"], masks: Mapping[str, Path]) -> list[PhotoFile]:
     """Pair photos with their masks, by absolute paths: a worker may run in another folder."""
     return [
         PhotoFile(photo.path.absolute(), masks[photo.id].absolute() if photo.id in masks else None) for photo in photos

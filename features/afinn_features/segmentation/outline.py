@@ -11,7 +11,7 @@ from afinn_features.arrays import Mask
 from afinn_features.images import ImageError, Photo
 from afinn_features.morphology import dilate, picture_edge
 
-UNSURE_BELOW = 0.6
+UNSURE_BELOW = 0.65  # the Jaccard under which the ISIC 2018 challenge counted an outline as wrong
 MIN_LESION_PIXELS = 12
 CUT_OFF_PIXELS = 12  # contact with the frame that is more than a graze
 
