@@ -84,7 +84,7 @@ def find_photos(paths: Sequence[StrPath]) -> Found:
 
 
 def find_masks(folder: StrPath, photos: Sequence[Photo]) -> dict[str, Path]:
-    """Each photo's mask, by id: `<id>_segmentation`, `_mask`, `_seg`, `_lesion`, or else a file named like the photo."""
+    """Each photo's mask, by id: `<id>_segmentation`, `_mask`, `_seg`, `_lesion`, or else the photo's own name."""
     folder = Path(folder)
     if not folder.is_dir():
         raise InputError(f"there is no folder of masks {folder}")

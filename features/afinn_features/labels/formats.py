@@ -1,6 +1,7 @@
 """Reading one label file: ISIC 2016 to 2020, HAM10000, the ISIC Archive, PH2, or a clinic's own sheet."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -66,15 +67,18 @@ def read_label_file(path: StrPath, named: LabelColumns, photo_keys: Collection[s
     carried.attrs = {}
 
     notes: list[str] = []
-    if label_column:
-        diagnosis, used = _spelled_out(words[label_column], notes), []
-    else:
-        diagnosis, used = _diagnosis(sheet, words, by_snake, notes)
-    standard = {name: words[by_snake[name]] for name in ("lesion_id", "patient_id", "split") if name in by_snake}
+    diagnosis, used = (
+        (_spelled_out(words[label_column], notes), []) if label_column else _diagnosis(sheet, words, by_snake, notes)
+    )
+    standard: dict[str, pd.Series[str]] = {
+        name: words[by_snake[name]] for name in ("lesion_id", "patient_id", "split") if name in by_snake
+    }
     carried = carried.drop(columns=[*used, *(column.name for column in standard.values())], errors="ignore")
     if diagnosis is not None:
         standard["diagnosis"] = diagnosis
-        carried = carried.rename(columns={name: f"given_{name}" for name in carried if folded(name) == "diagnosis"})
+        carried = carried.rename(
+            columns={name: f"given_{name}" for name in carried.columns if folded(name) == "diagnosis"}
+        )
     if group_column and snake(group_column) not in standard:
         carried[group_column] = words[group_column]
         if not group_columns(words[[group_column]], ()):
@@ -128,9 +132,9 @@ def _diagnosis(
             notes.append("Read as ISIC 2016: 0 is benign and 1 is malignant")
             labels = labels.replace({"0": "benign", "1": "malignant"})
         return labels, ["unnamed_label"]
-    if levels := [by_snake[name] for name in (f"diagnosis_{level}" for level in (1, 2, 3)) if name in by_snake]:
-        if "isic_id" in by_snake or "diagnosis" not in by_snake:
-            return _from_archive(words[levels], notes), []
+    levels = [by_snake[name] for name in ("diagnosis_1", "diagnosis_2", "diagnosis_3") if name in by_snake]
+    if levels and "isic_id" in by_snake:
+        return _from_archive(words[levels], notes), []
 
     name = next((by_snake[name] for name in _LABEL_NAMES if name in by_snake), None)
     classes = {
@@ -207,8 +211,9 @@ def _from_archive(levels: pd.DataFrame, notes: list[str]) -> "pd.Series[str]":
         # "Malignant" alone may or may not be a melanoma, so it must not end up among the negatives
         return "indeterminate malignancy" if names == ["malignant"] and levels.shape[1] > 1 else snake(names[-1])
 
-    paths = pd.Series(list(levels.fillna("").itertuples(index=False, name=None)), index=levels.index)
-    for path, count in sorted(paths.value_counts().items()):
+    paths = list(levels.fillna("").itertuples(index=False, name=None))
+    meanings = {path: diagnosis(path) for path in set(paths)}
+    for path, count in sorted(Counter(paths).items()):
         if any(path):
-            notes.append(f"{next(filter(None, reversed(path)))!r} is {diagnosis(path)}: {counted(count, 'row')}")
-    return paths.map({path: diagnosis(path) for path in set(paths)}.get).astype(TEXT)
+            notes.append(f"{next(filter(None, reversed(path)))!r} is {meanings[path]}: {counted(count, 'row')}")
+    return pd.Series(pd.array([meanings[path] for path in paths], dtype=TEXT))

@@ -84,7 +84,7 @@ def label_photos(
 def mark_identical(labels: Labels, digests: Sequence[str | None]) -> Labels:
     """Add `duplicate_of`, the id of the first photo with the same digest, if any two photos are the same."""
     ids = labels.frame["image_id"]
-    same = pd.Series(digests, index=ids.index, dtype=TEXT)
+    same = pd.Series(pd.array(list(digests), dtype=TEXT), index=ids.index)
     first = ids.groupby(same).transform("first")
     copies = same.notna() & same.duplicated()
     if not copies.any():

@@ -10,8 +10,7 @@ import pyarrow.compute as pc
 
 DecimalMark = Literal[".", ","]
 
-FORMULA_START = r"'*\s*[=+\-@]"
-FORMULA_GUARD = rf"^'({FORMULA_START})"  # the apostrophe that keeps such text from running in a spreadsheet
+FORMULA_START = r"'*\s*[=+\-@]"  # in a CSV file such text follows an apostrophe, or a spreadsheet would run it
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "?")
 _MISSING_NUMBER = pa.array(["na", "n/a", "n.a.", "nan", "null", "none", "-", "--", "–", "—", "."])
 
@@ -37,12 +36,10 @@ def is_number(cell: str) -> bool:
 
 
 def as_text(column: pa.ChunkedArray, missing: Iterable[str] = MISSING) -> pa.ChunkedArray:
-    """Cells as text, without stray spaces or formula guards, and null where missing."""
+    """Cells as text, without stray spaces, and null where missing."""
     if pa.types.is_boolean(column.type):
         return pc.if_else(column, "True", "False")
     text = pc.utf8_trim(pc.utf8_trim_whitespace(column.cast(pa.string())), "\u200b\ufeff")
-    if pc.any(pc.starts_with(text, "'")).as_py():
-        text = pc.replace_substring_regex(text, FORMULA_GUARD, r"\1")
     return _without(text, pc.is_in(text, pa.array(missing, pa.string())))
 
 
@@ -53,7 +50,7 @@ def decimal_mark(columns: Iterable[pa.ChunkedArray]) -> DecimalMark | None:
         if pa.types.is_floating(column.type):
             marks.add(".")
         elif pa.types.is_string(column.type):
-            top = as_text(column[:1000])
+            top = pc.replace_substring(as_text(column[:1000]), "−", "-")
             point, comma = _all_match(top, _POINT), _all_match(top, _COMMA)
             if point != comma:
                 marks.add("." if point else ",")

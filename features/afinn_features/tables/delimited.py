@@ -13,12 +13,13 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from afinn_features.errors import InputError
-from afinn_features.tables.cells import MISSING
+from afinn_features.tables.cells import FORMULA_START, MISSING
 from afinn_features.tables.names import folded, is_id_name
 from afinn_features.tables.sheet import TOP_ROWS, HeaderFinder, Rows, Sheet, check_size, make_sheet
 
 _DELIMITERS = "\t;,|"  # on a tie the earlier wins: decimal commas can be as regular as the semicolons between them
 _TOP_CHARACTERS = 4 * 2**20
+_FORMULA_GUARD = rf"^'({FORMULA_START})"
 _FRACTION = re.compile(r"-?(0\.\d+|\d+\.(\d{1,2}|\d{4,}))([eE][+-]?\d+)?")  # 1.234 might be a thousand and more
 
 
@@ -31,7 +32,7 @@ def read_delimited(path: Path, find_header: HeaderFinder, text: Collection[str])
     body = [row for row in top[header.skipped :] if any(cell.strip() for cell in row)]
     width = Counter(map(len, body)).most_common(1)[0][0] if body else len(header.names)
     width = max(width, max((index + 1 for index, name in enumerate(header.names) if name.strip()), default=0))
-    names = [*header.names, *[""] * width][:width]
+    names = [re.sub(_FORMULA_GUARD, r"\1", name) for name in [*header.names, *[""] * width][:width]]
     line_count = _count_lines(path)
     check_size(path, rows=line_count - header.skipped, columns=width)
     if not names or (not body and line_count <= len(lines)):
@@ -60,7 +61,7 @@ def read_delimited(path: Path, find_header: HeaderFinder, text: Collection[str])
             )
     numbers = np.arange(table.num_rows + len(odd_rows)) + header.skipped + 1
     numbers = np.delete(numbers, [row.number - skipped_lines - 1 for row in odd_rows])
-    sheet = make_sheet(path, names, table.columns, numbers)
+    sheet = make_sheet(path, names, [_unguarded(column) for column in table.columns], numbers)
     _refuse_swallowed_rows(sheet, delimiter, width)
     return sheet
 
@@ -146,6 +147,12 @@ def _read(
 
 def _holds_values(row: arrow_csv.InvalidRow, delimiter: str) -> bool:
     return bool(row.text.replace(delimiter, "").strip().strip("\x1a"))
+
+
+def _unguarded(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_string(column.type) and pc.any(pc.starts_with(column, "'")).as_py():
+        return pc.replace_substring_regex(column, _FORMULA_GUARD, r"\1")
+    return column
 
 
 def _refuse_swallowed_rows(sheet: Sheet, delimiter: str, width: int) -> None:

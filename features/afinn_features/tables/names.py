@@ -17,7 +17,7 @@ _ID_NAMES = frozenset(
 
 def folded(name: str) -> str:
     """The form under which spellings are compared: no case, one Unicode form, single spaces."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def snake(name: str) -> str:

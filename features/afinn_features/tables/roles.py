@@ -55,7 +55,9 @@ def choose_inputs(table: pd.DataFrame, roles: ColumnRoles, taken: Collection[str
     inputs = table[names]
     inputs.attrs = {}
     doubts = table.attrs.get("doubts", {})
-    words = [name for name, dtype in inputs.dtypes.items() if name in categories or dtype.kind not in "fiu"]
+    words = [
+        name for name, dtype in zip(names, inputs.dtypes, strict=True) if name in categories or dtype.kind not in "fiu"
+    ]
     for name in names:
         if name in doubts and name not in categories:
             raise InputError(

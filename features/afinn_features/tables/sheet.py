@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from afinn_features.errors import InputError
-from afinn_features.tables.cells import FORMULA_GUARD, is_number
+from afinn_features.tables.cells import is_number
 
 MAX_BYTES = 4 * 2**30
 MAX_ROWS = 20_000_000
@@ -81,11 +81,11 @@ def _heads_an_index(row: Sequence[str], width: int) -> bool:
 
 def make_sheet(path: Path, names: Sequence[str], columns: Sequence[pa.ChunkedArray], rows: NDArray[np.int64]) -> Sheet:
     """Drop empty rows, empty unnamed columns and a saved row index; refuse what has no name or the same name twice."""
-    names = [re.sub(FORMULA_GUARD, r"\1", " ".join(name.strip("\ufeff\u200b").split())) for name in names]
+    names = [name.strip("\ufeff\u200b").strip() for name in names]
     names = ["" if re.fullmatch(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__", name) else name for name in names]
     _refuse_bad_header(path, [name for name in names if name])
 
-    kept = _rows_with_content(columns)
+    kept = _rows_with_content(columns) if len(rows) else None
     if kept is not None:
         columns, rows = [column.filter(kept) for column in columns], rows[kept.to_numpy()]
     if len(rows) == 0:

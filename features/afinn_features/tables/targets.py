@@ -54,7 +54,7 @@ def read_target(table: pd.DataFrame, names: Sequence[str], roles: ColumnRoles) -
         if table[name].dtype.kind not in "fiu":
             raise InputError(f"{columns_of(table).owner}: column {name!r} holds text, and regression needs numbers")
     values = table[list(names)].astype(float)
-    blank = pd.Series(np.nan, index=table.index, dtype=TEXT)
+    blank: pd.Series[str] = pd.Series(None, index=table.index, dtype=TEXT)
     notes = [f"Target: {listed(names)} (regression{'' if roles.task or len(names) > 1 else '; see --task'})"]
     reasons = blank.mask(values.isna().any(axis=1), "blank target")
     return Target(values if len(names) > 1 else values[names[0]], blank, reasons, task, None, notes)
@@ -113,7 +113,7 @@ def _classes(column: "pd.Series[str]", roles: ColumnRoles) -> Target:
         if label not in class_of
     }
     notes.append(f"Target: {column.name} (classification{'; see --positive' if positive and not positives else ''})")
-    for label, count in counts.items():
+    for label, count in zip(counts.index, counts, strict=True):
         side = "" if positive is None else ", positive" if class_of.get(label) == positive else ", negative"
         renamed = f" (as {class_of[label]!r})" if class_of.get(label, label) != label else ""
         notes.append(f"  {label}: {counted(count, 'row')}{', left out' if label in why else side}{renamed}")
@@ -169,6 +169,6 @@ def _refuse_near_matches(owner: str, positives: dict[str, list[str]], negatives:
     near = [label for label in negatives if any(is_near(label, name) for name in positives)]
     if near and len(negatives) > 1:
         raise InputError(
-            f"{owner}: {listed(map(repr, near))} would count as negative, yet resembles {listed(map(repr, positives))}. "
-            "Add it to --positive, or list the classes to use in --classes"
+            f"{owner}: {listed(map(repr, near))} would count as negative, yet resembles "
+            f"{listed(map(repr, positives))}. Add it to --positive, or list the classes to use in --classes"
         )

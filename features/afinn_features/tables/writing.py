@@ -113,8 +113,6 @@ def _write_workbook(table: pa.Table, path: Path) -> None:
     def cell(value: object) -> object:
         if not isinstance(value, str):
             return value
-        if value.startswith("'"):  # the reader takes one apostrophe off
-            value = spreadsheet_safe(value)
         text = WriteOnlyCell(page, ILLEGAL_CHARACTERS_RE.sub("\ufffd", value))
         text.data_type = "s"  # never a formula
         return text
