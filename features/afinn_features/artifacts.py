@@ -35,7 +35,7 @@ def _field_of_view(pixels: Pixels) -> Mask:
 def _stickers(pixels: Pixels) -> Mask:
     """Patches of vivid orange, yellow, green or blue that reach the picture's edge."""
     hue, saturation, value = cv2.split(cv2.cvtColor(pixels, cv2.COLOR_RGB2HSV))  # hue in steps of 2°
-    orange = (hue >= 8) & (hue < 22) & (saturation > 185) & (value > 200)
+    orange = (hue >= 8) & (hue < 22) & (saturation > 175) & (value > 175)
     yellow = (hue >= 22) & (hue < 35) & (saturation > 130)
     vivid = (value > 90) & (orange | yellow | ((hue >= 35) & (hue < 115) & (saturation > 70)))
     found = np.zeros(vivid.shape, bool)

@@ -5,18 +5,19 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 from PIL.ExifTags import Base as ExifTag
 
 from afinn_features import artifacts
 from afinn_features.arrays import Floats, Mask, Pixels
 from afinn_features.errors import InputError
 from afinn_features.files import StrPath, written_whole
+from afinn_features.morphology import as_bytes
 
 WORKING_SIZE = 256  # the longer side at which lesions are outlined and measured
 DETAIL_SIZE = 512
@@ -38,19 +39,20 @@ class Photo:
     """An upright RGB photo, with the work that outlining and measuring share computed once.
 
     `pixels` has a longer side of WORKING_SIZE. `detail` is the same view at up to DETAIL_SIZE, as far as the
-    original allows. `size` is the upright original's.
+    original allows. `size` is the upright original's, and `orientation` the EXIF code that it was turned by.
     """
 
     pixels: Pixels
     detail: Pixels
     size: Size
+    orientation: int = 1
 
     @classmethod
-    def from_array(cls, rgb: Pixels, size: Size | None = None) -> "Photo":
+    def from_array(cls, rgb: Pixels, size: Size | None = None, orientation: int = 1) -> "Photo":
         """Wrap a uint8 (height, width, 3) array; `size` is the original's if `rgb` is already reduced."""
         size = size or (rgb.shape[1], rgb.shape[0])
         detail = _resized(rgb, _fitted(size, min(max(*size, WORKING_SIZE), DETAIL_SIZE)))
-        return cls(_resized(detail, _fitted(size, WORKING_SIZE)), detail, size)
+        return cls(_resized(detail, _fitted(size, WORKING_SIZE)), detail, size, orientation)
 
     @cached_property
     def luminance(self) -> Pixels:
@@ -84,7 +86,9 @@ class Photo:
 def read_photo(source: Source) -> Photo:
     """Decode a file, or a file's bytes. Raises ImageError with the reason if that cannot be done."""
     with _opened(source, "image") as image:
-        size = _upright_size(image)
+        orientation = image.getexif().get(ExifTag.Orientation, 1)
+        turned = orientation in (5, 6, 7, 8) and image.format != "TIFF"  # Pillow gives a TIFF's size already turned
+        size = (image.height, image.width) if turned else image.size
         if min(size) < MIN_SIDE or max(size) > MAX_ASPECT * min(size):
             raise ImageError(
                 f"image too small or narrow: {size[0]} x {size[1]} pixels; "
@@ -92,7 +96,7 @@ def read_photo(source: Source) -> Photo:
             )
         image.draft(None, _fitted(image.size, DETAIL_SIZE))  # JPEG can skip most of the decoding
         ImageOps.exif_transpose(image, in_place=True)
-        return Photo.from_array(_rgb(image), size)
+        return Photo.from_array(_rgb(image), size, orientation)
 
 
 def read_mask(source: Source, photo: Photo | None = None) -> Mask:
@@ -103,17 +107,34 @@ def read_mask(source: Source, photo: Photo | None = None) -> Mask:
     mask = values > (float(values.min()) + float(values.max())) / 2 if values.min() < values.max() else values > 0
     if photo is None:
         return np.asarray(mask)
-    check_lined_up(mask, photo)
-    return resize_mask(mask, (photo.pixels.shape[1], photo.pixels.shape[0]))
+    return resize_mask(line_up(mask, photo), (photo.pixels.shape[1], photo.pixels.shape[0]))
 
 
-def check_lined_up(mask: Mask, photo: Photo) -> None:
-    """A mask may be a scaled copy, but one of another shape belongs to another picture or orientation."""
-    (height, width), (photo_width, photo_height) = mask.shape, photo.size
-    if abs(np.log(width * photo_height / (height * photo_width))) > 0.02:
+def line_up(mask: Mask, photo: Photo) -> Mask:
+    """`mask` at its own scale, turned like the photo if it was drawn by a tool that ignores EXIF rotation.
+
+    Where both ways fit the photo's shape, the mask stays as it is unless turning it clearly covers the lesion better.
+    """
+    ways = [mask]
+    if photo.orientation != 1:
+        image = Image.fromarray(as_bytes(mask))
+        image.getexif()[ExifTag.Orientation] = photo.orientation
+        ways.append(np.asarray(ImageOps.exif_transpose(image)) > 0)
+    width, height = photo.size
+    fitting = [way for way in ways if abs(np.log(way.shape[1] * height / (way.shape[0] * width))) < 0.02]
+    if not fitting:
         raise ImageError(
-            f"mask does not fit: it is {width} x {height} pixels and the upright photo {photo_width} x {photo_height}"
+            f"mask does not fit: it is {mask.shape[1]} x {mask.shape[0]} pixels and the photo {width} x {height}"
         )
+    if len(fitting) == 2 and _separation(fitting[1], photo) > 1.05 * _separation(fitting[0], photo):
+        return fitting[1]
+    return fitting[0]
+
+
+def _separation(mask: Mask, photo: Photo) -> float:
+    inside = resize_mask(mask, (photo.pixels.shape[1], photo.pixels.shape[0]))
+    means = [cv2.mean(photo.lab, as_bytes(part & ~photo.frame)) for part in (inside, ~inside)]
+    return float(np.linalg.norm(np.subtract(*means)))
 
 
 def resize_mask(mask: Mask, size: Size) -> Mask:
@@ -152,30 +173,41 @@ def _opened(source: Source, kind: str) -> Iterator[Image.Image]:
         raise ImageError(too_large) from error
     except UnidentifiedImageError as error:
         raise ImageError(f"unreadable {kind}: empty, damaged, or not a JPEG, PNG, BMP, TIFF or WebP file") from error
-    except (OSError, ValueError, SyntaxError, EOFError) as error:
+    except MemoryError as error:
+        raise ImageError(f"unreadable {kind}: not enough memory to decode it") from error
+    except Exception as error:  # decoders meet damage with errors of a dozen kinds
         raise ImageError(f"unreadable {kind}: {getattr(error, 'strerror', None) or error}") from error
 
 
-def _upright_size(image: Image.Image) -> Size:
-    # Pillow reports a TIFF's size already turned.
-    turned = image.format != "TIFF" and image.getexif().get(ExifTag.Orientation) in (5, 6, 7, 8)
-    return (image.height, image.width) if turned else image.size
-
-
 def _rgb(image: Image.Image) -> Pixels:
+    """8-bit sRGB, reduced before the costly steps if it is far larger than needed."""
+    profile = image.info.get("icc_profile")
     if image.mode[0] in "IF":  # 16-bit, 32-bit or float grey, which convert() would clip to white
-        values = np.nan_to_num(np.asarray(image, dtype=np.float32))
-        peak = float(values.max())
+        peak = float(np.nanmax(np.asarray(image)))
         full_scale = 65535 if image.mode.startswith("I;16") or peak > 255 else 255 if peak > 1 else 1
-        image = Image.fromarray(np.rint(np.clip(values / full_scale, 0, 1) * 255).astype(np.uint8))
-    if image.has_transparency_data:  # what alpha hides turns black, and is then left out like the frame
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
-    if image.mode != "RGB":
-        image = image.convert("RGB")
+        image = Image.fromarray(cv2.convertScaleAbs(np.asarray(image, np.float32), alpha=255 / full_scale))
+    mode = "RGBA" if image.has_transparency_data else image.mode if image.mode in ("L", "CMYK") else "RGB"
+    if image.mode != mode:
+        image = image.convert(mode)
     factor = max(image.size) // (2 * DETAIL_SIZE)
     if factor > 1:
         image = image.resize(_fitted(image.size, max(image.size) // factor), Image.Resampling.BOX)
-    return np.asarray(image)
+    if image.mode == "RGBA":  # what alpha hides turns black, and is then left out like the frame
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image).convert("RGB")
+    to_srgb = _to_srgb(profile, image.mode) if isinstance(profile, bytes) else None
+    return np.asarray(to_srgb.apply(image) if to_srgb else image.convert("RGB"))
+
+
+@lru_cache(maxsize=8)
+def _to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    """Phones save Display P3, and cameras Adobe RGB. Like a viewer, ignore a profile that is broken."""
+    try:
+        source = ImageCms.getOpenProfile(io.BytesIO(profile))
+        if "sRGB" in ImageCms.getProfileDescription(source):
+            return None
+        return ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB")
+    except ImageCms.PyCMSError:
+        return None
 
 
 def _mask_values(image: Image.Image) -> Floats:

@@ -28,14 +28,15 @@ def erode(mask: Mask, radius: int) -> Mask:
 
 
 def distance_to(mask: Mask) -> Floats:
-    """Each pixel's Euclidean distance to the nearest pixel of `mask`; huge if there is none."""
-    return cv2.distanceTransform(as_bytes(~mask), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    """Each pixel's Euclidean distance to the nearest pixel of `mask`; the width plus the height if there is none."""
+    distance = cv2.distanceTransform(as_bytes(~mask), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    # OpenCV's last bit varies with memory alignment. Squared distances are whole numbers, which restores it.
+    return np.asarray(np.sqrt(np.rint(np.square(np.minimum(distance, sum(mask.shape))))))
 
 
 def signed_distance(mask: Mask) -> Floats:
     """Distance to the mask's border, positive inside. The picture's own edge is no border."""
-    limit = np.float32(sum(mask.shape))
-    depth = np.minimum(distance_to(~mask), limit) - np.minimum(distance_to(mask), limit)
+    depth = distance_to(~mask) - distance_to(mask)
     return np.asarray(depth - np.float32(0.5) * np.sign(depth))
 
 

@@ -21,6 +21,7 @@ class Agreement:
     recall: float
     hausdorff: float
     hd95: float
+    empty: bool = False  # nothing was predicted
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,10 @@ def agreement(predicted: Mask, truth: Mask) -> Agreement:
     predicted, truth = np.asarray(predicted, bool), np.asarray(truth, bool)
     found, wanted, shared = (int(np.count_nonzero(mask)) for mask in (predicted, truth, predicted & truth))
     if not found and not wanted:
-        return Agreement(1.0, 1.0, 1.0, 1.0, 0.0, 0.0)
+        return Agreement(1.0, 1.0, 1.0, 1.0, 0.0, 0.0, empty=True)
     if not found or not wanted:
         diagonal = float(np.hypot(*truth.shape))
-        return Agreement(0.0, 0.0, 0.0, 0.0, diagonal, diagonal)
+        return Agreement(0.0, 0.0, 0.0, 0.0, diagonal, diagonal, empty=not found)
     ours, theirs = _border(predicted), _border(truth)
     directed = distance_to(theirs)[ours], distance_to(ours)[theirs]
     return Agreement(
@@ -60,9 +61,9 @@ def agreement(predicted: Mask, truth: Mask) -> Agreement:
     )
 
 
-def summarise(agreements: Sequence[Agreement], empty: int = 0) -> AgreementSummary:
-    """Average `agreements`, of which `empty` are for refused or empty outlines."""
-    means = np.mean([astuple(one) for one in agreements], axis=0)
+def summarise(agreements: Sequence[Agreement]) -> AgreementSummary:
+    empty = sum(one.empty for one in agreements)
+    means = np.mean([astuple(one)[:-1] for one in agreements], axis=0)
     failures = sum(one.jaccard < FAILURE_BELOW for one in agreements)
     return AgreementSummary(Agreement(*means.tolist()), len(agreements), failures, empty)
 

@@ -2,18 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Protocol
 
 import cv2
 import numpy as np
 
-from afinn_features.arrays import Mask
-from afinn_features.images import ImageError, Photo
-from afinn_features.morphology import dilate, picture_edge
+from afinn_features.arrays import Floats, Mask
+from afinn_features.images import ImageError, Photo, resize_mask
+from afinn_features.morphology import as_bytes, dilate, erode, picture_edge, signed_distance
 
 UNSURE_BELOW = 0.65  # the Jaccard under which the ISIC 2018 challenge counted an outline as wrong
+LEAST_CONTRAST = 4.0  # in CIELAB units
+_LIGHTING_DISCOUNT = np.array([0.5, 1, 1], np.float32)
+_NOISE_RATIO = 2.0  # of typical fine detail to the SD of the large shapes
 MIN_LESION_PIXELS = 12
-CUT_OFF_PIXELS = 12  # contact with the frame that is more than a graze
+CUT_OFF_PIXELS = 30  # within three pixels of the frame: more than a graze
 
 
 class NoLesionError(ImageError):
@@ -44,8 +48,8 @@ class Outline:
         """Flag a mask that is cut off; raise NoLesionError for one that is empty or a speck."""
         if np.count_nonzero(mask) < MIN_LESION_PIXELS:
             raise NoLesionError("the outline is empty or a speck")
-        limit = dilate(photo.frame | picture_edge(mask.shape), 1)
-        return cls(mask, float(confidence), bool(np.count_nonzero(mask & limit) >= 2 * CUT_OFF_PIXELS))
+        limit = dilate(photo.frame | picture_edge(mask.shape), 3)
+        return cls(mask, float(confidence), bool(np.count_nonzero(mask & limit) >= CUT_OFF_PIXELS))
 
 
 class Segmenter(Protocol):
@@ -60,20 +64,38 @@ class Segmenter(Protocol):
 
 
 def refuse_featureless(photo: Photo) -> None:
-    """Raise NoLesionError for a blank picture or noise."""
-    view = ~photo.frame
-    if view.mean() < 0.05:
+    """Raise NoLesionError for a blank picture, noise, or skin in which only the lighting varies."""
+    size = (photo.frame.shape[1] // 4, photo.frame.shape[0] // 4)
+    view = erode(~resize_mask(photo.frame, size), 2)
+    colours = cv2.blur(cv2.resize(photo.lab, size, interpolation=cv2.INTER_AREA), (2, 2))[view]
+    if view.mean() < 0.05 or np.ptp(colours, axis=0).max() < 1:
         raise NoLesionError("the picture is blank")
     grey = photo.luminance.astype(np.float32)
-    smooth = cv2.GaussianBlur(grey, (0, 0), 3)
-    if np.ptp(smooth[view]) < 4:
-        raise NoLesionError("the picture is blank")
-    if (grey - smooth)[view].std() > 3 * smooth[view].std():
+    coarse = cv2.blur(cv2.blur(grey, (17, 17)), (17, 17))
+    lighting = _cubic_terms(view.shape)[view]
+    fit = np.linalg.lstsq(lighting.T @ lighting, lighting.T @ colours)[0]
+    unexplained = np.linalg.norm(colours - lighting @ fit, axis=1)
+    if unexplained.max() < LEAST_CONTRAST:
+        raise NoLesionError("the picture is plain skin")
+    detail = (grey - coarse)[~photo.frame]
+    if np.median(np.abs(detail[::7])) > _NOISE_RATIO * coarse[~photo.frame].std():
         raise NoLesionError("the picture is noise")
 
 
+@lru_cache(maxsize=4)
+def _cubic_terms(shape: tuple[int, ...]) -> Floats:
+    x, y = np.meshgrid(*(np.linspace(-1, 1, side) for side in shape[::-1]))
+    return np.stack([x**i * y**j for i in range(4) for j in range(4 - i)], axis=-1)
+
+
 def refuse_indistinct(photo: Photo, mask: Mask) -> None:
-    """Raise NoLesionError if `mask` holds nothing that stands out from the skin around it."""
-    around = dilate(mask, 12) & ~mask & ~photo.frame
-    if mask.any() and around.any() and np.linalg.norm(photo.lab[mask].mean(0) - photo.lab[around].mean(0)) < 1.5:
+    """Raise NoLesionError if `mask` differs from the skin around it no more than plain skin and lighting do."""
+    inside = mask & ~photo.frame
+    if not inside.any():
+        return
+    depth = signed_distance(mask)
+    around = (depth < 0) & (depth > -max(12, np.sqrt(np.count_nonzero(mask) / np.pi) / 2)) & ~photo.frame
+    skin = np.array(cv2.mean(photo.lab, as_bytes(around if around.any() else inside))[:3])
+    change = (cv2.blur(photo.lab, (5, 5))[inside] - skin.astype(np.float32)) * _LIGHTING_DISCOUNT
+    if np.sqrt(np.square(change).sum() / len(change)) < LEAST_CONTRAST:
         raise NoLesionError("nothing stands out from the skin")

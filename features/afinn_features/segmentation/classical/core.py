@@ -53,7 +53,7 @@ def find_core(scene: Scene) -> Core:
     regions = dilate(erode((scene.contrast > threshold) & scene.view, 1), 1)  # specks and threads go to the skin
     if not regions.any():
         raise NoLesionError("nothing stands out from the skin")
-    return Core(scene, fill_holes(best_region(regions, attention * scene.contrast)), threshold)
+    return Core(scene, fill_holes(best_region(regions, attention * scene.contrast**2)), threshold)
 
 
 def _attention(scene: Scene) -> Floats:

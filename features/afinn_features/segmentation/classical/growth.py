@@ -52,6 +52,7 @@ def confidence_cues(core: Core, odds: Floats) -> Cues:
         "expected overlap": float(chance[inside].sum() / (np.count_nonzero(inside) + chance[~inside].sum() + 1)),
         "overlap with core": np.count_nonzero(inside & core.mask) / np.count_nonzero(inside | core.mask),
         "core solidity": core.solidity,
+        "near the frame": float(np.mean(core.scene.inset[core.mask] < 8)),
         "threshold": float(np.log(core.threshold + 1)),
         "skin clutter": float(np.log(core.skin.std(axis=0).sum() + 1)),
     }
