@@ -1,0 +1,135 @@
+"""The content of rules.json. Everything that computes an answer is here, in the table's own units."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, JsonValue, model_validator
+
+from afinn_torch.data.cases import Label
+from afinn_torch.data.inputs import CategoryInput, Input, Record
+from afinn_torch.membership import find_family
+
+FORMAT_VERSION = 1
+MAX_MAGNITUDE = 1e100  # sums and squares of stored numbers stay finite
+
+Link = Literal["identity", "logistic", "softmax"]
+
+
+class StoredCondition(Record):
+    """A term on a number (`centre`, `width`, `shape`), or the `levels` that satisfy a categorical condition."""
+
+    input: str
+    centre: float | None = Field(None, ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)
+    width: float | None = Field(None, ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)
+    shape: dict[str, float] | None = None
+    levels: tuple[str | None, ...] | None = None
+
+
+class StoredRule(Record):
+    """IF conditions THEN a value for each output, with how the rule fared on the training cases."""
+
+    conditions: tuple[StoredCondition, ...] = ()
+    then: tuple[float, ...]
+    decides: float | None = Field(None, ge=0, le=1)  # the share of cases in which it fires most
+    right: float | None = Field(None, ge=0, le=1)  # the share of those that have the rule's class
+
+
+class Model(Record):
+    """A whole rule file."""
+
+    format: Literal["afinn-rules"] = "afinn-rules"
+    version: Literal[1] = 1
+    targets: tuple[str, ...] = Field(min_length=1)  # the names of the target columns
+    classes: tuple[Label, ...] = ()  # empty for regression
+    positive: Label | None = None  # with two classes, the one whose probability the single output gives
+    threshold: float | None = Field(None, ge=0, le=1)  # the answer is `positive` from this probability up
+    link: Link
+    root: float = Field(1.0, ge=1e-3, le=1e6)
+    rules: tuple[StoredRule, ...]
+    otherwise: StoredRule | None = None
+    inputs: tuple[Input, ...]  # the columns that the rules use
+    columns: tuple[str, ...]  # every training column in order, for tables without names
+    extraction: dict[str, JsonValue] | None = None
+
+    @property
+    def n_outputs(self) -> int:
+        """The length of each rule's `then`."""
+        return 1 if len(self.classes) == 2 else len(self.classes or self.targets)
+
+    @property
+    def all_rules(self) -> tuple[StoredRule, ...]:
+        """The rules, then "otherwise" if there is one: the order of fitness columns."""
+        return (*self.rules, self.otherwise) if self.otherwise else self.rules
+
+    def changed(self, **fields: Any) -> Self:
+        """A validated copy with other values for some fields."""
+        return type(self)(**{**dict(self), **fields})
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        self._check_classes()
+        inputs = {spec.name: spec for spec in self.inputs}
+        if len(inputs) < len(self.inputs) or len(set(self.columns)) < len(self.columns):
+            raise ValueError("inputs, columns: a name appears twice")
+        for name, spec in inputs.items():
+            if name not in self.columns:
+                raise ValueError(f"input {name!r}: it is not among columns")
+            if len(spec.by_class) not in (0, len(self.classes)):
+                raise ValueError(f"input {name!r}, by_class: expected an entry for each class")
+            if not isinstance(spec, CategoryInput):
+                find_family(spec.membership)
+            elif any(len(shares) != len(spec.levels) for shares in spec.by_class):
+                raise ValueError(f"input {name!r}, by_class: expected a share for each level")
+        if not self.all_rules:
+            raise ValueError("rules: there is none")
+        for number, rule in enumerate(self.all_rules, 1):
+            is_otherwise = number > len(self.rules)
+            place = "otherwise" if is_otherwise else f"rule {number}"
+            if bool(rule.conditions) == is_otherwise:
+                raise ValueError(f"{place}, conditions: 'otherwise' has none, and every other rule at least one")
+            self._check_consequent(rule.then, f"{place}, then")
+            if len({condition.input for condition in rule.conditions}) < len(rule.conditions):
+                raise ValueError(f"{place}, conditions: an input appears twice")
+            for index, condition in enumerate(rule.conditions, 1):
+                _check_condition(condition, inputs.get(condition.input), f"{place}, condition {index}")
+        return self
+
+    def _check_classes(self) -> None:
+        if len(self.classes) == 1 or len(set(self.classes)) < len(self.classes):
+            raise ValueError("classes: expected two or more different classes, or none for regression")
+        if len(self.classes) == 2:
+            if self.positive not in self.classes or self.threshold is None:
+                raise ValueError(f"positive, threshold: two classes need a threshold, and one of {self.classes}")
+        elif self.positive is not None or self.threshold is not None:
+            raise ValueError("positive, threshold: these are only for two classes")
+        fitting = {0: "identity", 2: "logistic"}.get(len(self.classes), "softmax")
+        if self.link not in ("identity", fitting):
+            raise ValueError(f"link: {self.link!r} does not suit {len(self.classes)} classes")
+
+    def _check_consequent(self, then: tuple[float, ...], place: str) -> None:
+        if len(then) != self.n_outputs or max(map(abs, then)) > MAX_MAGNITUDE:
+            raise ValueError(f"{place}: expected {self.n_outputs} values of ordinary size, got {list(then)}")
+        if self.classes and self.link == "identity":
+            adds_up = len(then) == 1 or abs(sum(then) - 1) < 1e-4
+            if not (adds_up and all(0 <= value <= 1 for value in then)):
+                raise ValueError(f"{place}: with the identity link these are probabilities, got {list(then)}")
+
+
+def _check_condition(condition: StoredCondition, spec: Input | None, place: str) -> None:
+    if spec is None:
+        raise ValueError(f"{place}, input: {condition.input!r} is not among inputs")
+    if isinstance(spec, CategoryInput):
+        if not condition.levels or not set(condition.levels) <= set(spec.levels):
+            raise ValueError(f"{place}, levels: expected some of {list(spec.levels)}")
+        if (condition.centre, condition.width, condition.shape) != (None, None, None):
+            raise ValueError(f"{place}: {spec.name!r} is categorical, so it takes only levels")
+        return
+    if condition.levels is not None or condition.centre is None:
+        raise ValueError(f"{place}, centre: {spec.name!r} is a number, so it takes a centre and a width, not levels")
+    if condition.width is None or abs(condition.width) < 1 / MAX_MAGNITUDE:
+        raise ValueError(f"{place}, width: expected a number other than zero")
+    parameters = find_family(spec.membership).shape_parameters
+    if set(condition.shape or ()) != set(parameters):
+        raise ValueError(f"{place}, shape: the {spec.membership} family takes {list(parameters) or 'none'}")
+    for name, value in (condition.shape or {}).items():
+        if not parameters[name].low <= value <= parameters[name].high:
+            raise ValueError(f"{place}, shape: {name} must lie from {parameters[name].low} to {parameters[name].high}")

@@ -1,0 +1,60 @@
+"""The rules as a table, a row for each."""
+
+import math
+from collections.abc import Sequence
+
+import pandas as pd
+
+from afinn_torch.rules.schema import Model
+from afinn_torch.rules.wording import Sentence
+
+
+def output_names(model: Model) -> list[str]:
+    """A heading for each raw output."""
+    if not model.classes:
+        return [f"value: {name}" for name in model.targets]
+    return [f"score: {name}" for name in ([model.positive] if model.n_outputs == 1 else model.classes)]
+
+
+def rule_frame(model: Model, sentences: Sequence[Sentence]) -> pd.DataFrame:
+    """Each rule's words, consequent and record, then its terms input by input, in the inputs' own units."""
+    rows = []
+    for sentence in sentences:
+        row: dict[str, object] = {
+            "rule": str(sentence.number or "otherwise"),
+            "if": sentence.premise,
+            "then": sentence.conclusion,
+            **dict(zip(output_names(model), sentence.rule.then, strict=True)),
+            "decides": sentence.rule.decides,
+            "right": sentence.rule.right,
+        }
+        for clause in sentence.clauses:
+            term = clause.condition
+            parts: dict[str, object] = {"levels": clause.words}
+            if term.levels is None:
+                bounds = {name: end for name, end in (("from", clause.low), ("to", clause.high)) if math.isfinite(end)}
+                parts = {"centre": term.centre, "width": term.width, **(term.shape or {}), **bounds}
+            row |= {f"{term.input} [{part}]": value for part, value in parts.items()}
+        rows.append(row)
+    frame = pd.DataFrame(rows).astype({"decides": float, "right": float})
+    order = {spec.name: i for i, spec in enumerate(model.inputs)}
+    fixed = 5 + model.n_outputs
+    terms = sorted(frame.columns[fixed:], key=lambda heading: (order[heading.rpartition(" [")[0]], heading))
+    frame = frame[[*frame.columns[:fixed], *terms]]
+    return frame if model.classes else frame.drop(columns="right")
+
+
+def centre_grid(model: Model, sentences: Sequence[Sentence]) -> str:
+    """The paper's layout: each term's centre under its input, and the consequent last."""
+    rows = [
+        {
+            clause.input.name: clause.words if clause.condition.centre is None else f"{clause.condition.centre:.4g}"
+            for clause in sentence.clauses
+        }
+        for sentence in sentences
+    ]
+    centres = pd.DataFrame(rows, columns=[spec.name for spec in model.inputs]).fillna("-")
+    consequents = pd.DataFrame([sentence.rule.then for sentence in sentences], columns=output_names(model))
+    grid = pd.concat([centres, consequents], axis=1).rename_axis(columns="rule")
+    grid.index = pd.Index([sentence.number or "otherwise" for sentence in sentences])
+    return grid.to_string(float_format=lambda value: f"{value:.4g}" if abs(value) > 10 else f"{value:.2f}")
