@@ -1,0 +1,76 @@
+"""The rows that edits are judged on, and how the network stands on them."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from afinn_torch.network import AFINN
+from afinn_torch.objectives import Objective
+
+_LOG_FAINTEST = -40.0  # below this, float32 squares turn subnormal and slow
+_CHUNK_CELLS = 1 << 19
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Training rows as the rule layer sees them. The weights add up to the size of the whole training set."""
+
+    inputs: Tensor  # (rows, features)
+    targets: Tensor  # (outputs, rows)
+    weights: Tensor  # (rows,)
+    objective: Objective
+
+    def to(self, device: torch.device) -> Self:
+        """The same rows on another device."""
+        return type(self)(self.inputs.to(device), self.targets.to(device), self.weights.to(device), self.objective)
+
+
+def firing_of(log_firing: Tensor) -> Tensor:
+    """exp, in float32 and never quite zero."""
+    return log_firing.clamp_min(_LOG_FAINTEST).float().exp()
+
+
+class Standing:
+    """A network's firing and outputs on a sample. Rules run down the first axis, rows along the last."""
+
+    def __init__(self, network: AFINN, sample: Sample) -> None:
+        self.sample = sample
+        self.log_firing = network.log_firing(sample.inputs)
+        # With "otherwise" the firings have a fixed scale; without it only their ratios matter.
+        self.log_unit = 0.0 if network.otherwise else self.log_firing.amax(0).clamp_min(-1e6)
+        self.firing = firing_of(self.log_firing - self.log_unit)
+        self.consequents = network.consequents.detach().float()
+        self.total = self.firing.sum(0)
+        self.outputs = self.consequents.T @ self.firing / self.total
+        self.objective = sample.objective.fitted(self.outputs, sample.targets, sample.weights)
+
+    def derivatives(self, outputs: Tensor) -> tuple[Tensor, Tensor]:
+        """The weighted residual and curvature at `outputs`."""
+        residual, curvature = self.objective.derivatives(outputs, self.sample.targets)
+        return residual * self.sample.weights, curvature * self.sample.weights
+
+    def cost_of(self, slots: Tensor, firing: Tensor) -> Tensor:
+        """For each of `slots`, how much the loss rises if that rule alone fired as its row of `firing` says."""
+        before = self.objective.losses(self.outputs, self.sample.targets)
+        step = max(1, _CHUNK_CELLS // self.outputs.numel())
+        costs = []
+        for own, new in zip(slots.split(step), firing.split(step), strict=True):
+            change = new - self.firing[own]
+            share = change / (self.total + change).clamp_min(1e-6 * self.total)
+            outputs = torch.lerp(self.outputs, self.consequents[own, :, None], share[:, None])
+            costs.append((self.objective.losses(outputs, self.sample.targets) - before) @ self.sample.weights)
+        return torch.cat(costs)
+
+    def led(self) -> Tensor:
+        """The weight of the rows in which each slot fires most."""
+        leaders = self.log_firing.max(0).indices
+        return torch.zeros_like(self.consequents[:, 0]).index_add_(0, leaders, self.sample.weights)
+
+    def unexplained(self) -> float:
+        """The share of the targets' variance that the network does not explain."""
+        targets, weights = self.sample.targets, self.sample.weights
+        spread = (targets - (targets @ weights / weights.sum())[:, None]).square().sum(0) @ weights
+        error = (self.objective.predict(self.outputs) - targets).square().sum(0) @ weights
+        return min(1.0, float(error / spread.clamp_min(1e-12)))
