@@ -1,0 +1,99 @@
+"""Outlining photos with a trained network."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from torchvision.transforms import v2
+
+from afinn_features.arrays import Floats, Mask, Pixels
+from afinn_features.images import Photo
+from afinn_features.morphology import as_bytes, fill_holes
+from afinn_features.segmentation.learned.network import has_fast_bfloat16
+from afinn_features.segmentation.learned.weights import SHIPPED, read_weights
+from afinn_features.segmentation.outline import NoLesionError, Outline, refuse_featureless, refuse_indistinct
+
+_POSES = [(flip, turns) for flip in (False, True) for turns in range(4)]
+_CLOSEST, _WIDEST = 0.35, 0.85  # a close-up's side, as a share of the photo's
+
+
+class LearnedSegmenter:
+    """Averages a network's answers over a photo's eight flips and quarter turns, so none of them changes the outline.
+
+    `weights` is a file from `afinn train-segmenter`; None stands for the shipped one.
+    """
+
+    def __init__(self, weights: Path | None = None) -> None:
+        self._weights = read_weights(weights or SHIPPED)
+
+    @property
+    def weights_hash(self) -> str:
+        return self._weights.sha256
+
+    def outline(self, photos: Sequence[Photo]) -> list[Outline | NoLesionError]:
+        """An outline for each photo, or the reason for refusing it."""
+        outlines: list[Outline | NoLesionError] = []
+        for photo in photos:
+            try:
+                outlines.append(self._outline(photo))
+            except NoLesionError as refusal:
+                outlines.append(refusal)
+        return outlines
+
+    def _outline(self, photo: Photo) -> Outline:
+        refuse_featureless(photo)
+        probabilities = self._probabilities(photo.pixels)
+        mask = _main_region(probabilities)
+        if window := _close_up(mask):
+            probabilities[window] = (probabilities[window] + self._probabilities(photo.pixels[window])) / 2
+            mask = _main_region(probabilities)
+        refuse_indistinct(photo, mask)
+        return Outline.of(photo, mask, _confidence(probabilities, mask))
+
+    @torch.inference_mode()
+    def _probabilities(self, pixels: Pixels) -> Floats:
+        """Each pixel's probability of being lesion, averaged over the poses."""
+        side = self._weights.recipe.size
+        square = v2.functional.resize(torch.from_numpy(pixels / np.float32(255)).permute(2, 0, 1), [side, side])
+        poses = torch.stack([(square.flip(2) if flip else square).rot90(turns, (1, 2)) for flip, turns in _POSES])
+        with torch.autocast("cpu", torch.bfloat16, enabled=has_fast_bfloat16(poses.device)):
+            answers = self._weights.network(poses)[:, 0].sigmoid()
+        total = torch.zeros(side, side)
+        for answer, (flip, turns) in zip(answers, _POSES, strict=True):
+            total += answer.rot90(-turns).flip(1) if flip else answer.rot90(-turns)
+        return np.asarray(cv2.resize(total.numpy() / len(_POSES), pixels.shape[1::-1]))
+
+
+def _main_region(probabilities: Floats) -> Mask:
+    """The connected region that holds the most probability, without holes."""
+    likely = probabilities > 0.5
+    if not likely.any():
+        raise NoLesionError("the network sees only skin")
+    regions = cv2.connectedComponents(as_bytes(likely))[1]
+    return fill_holes(regions == np.bincount(regions[likely], probabilities[likely]).argmax())
+
+
+def _close_up(mask: Mask) -> tuple[slice, slice] | None:
+    """A window of the photo's own shape around a small lesion, twice its size; None for a large one."""
+    left, top, width, height = cv2.boundingRect(as_bytes(mask))
+    share = max(_CLOSEST, 2 * height / mask.shape[0], 2 * width / mask.shape[1])
+    if share > _WIDEST:
+        return None
+
+    def span(start: int, length: int, extent: int) -> slice:
+        margin = round((share * extent - length) / 2)  # the same on both sides, or a flip would move the window
+        first = min(max(start - margin, 0), extent - length - 2 * margin)
+        return slice(first, first + length + 2 * margin)
+
+    return span(top, height, mask.shape[0]), span(left, width, mask.shape[1])
+
+
+def _confidence(probabilities: Floats, mask: Mask) -> float:
+    """The Jaccard index to expect, from the overlap of the strictest and the loosest plausible outline.
+
+    The line was fitted on photos held out from training. Poses that disagree widen the gap between the two.
+    """
+    certain, possible = mask & (probabilities > 0.8), mask | (probabilities > 0.2)
+    return 0.34 + 0.64 * int(certain.sum()) / int(possible.sum())
