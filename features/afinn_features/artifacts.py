@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from afinn_features.arrays import Mask, Pixels
-from afinn_features.morphology import as_bytes, dilate, picture_edge
+from afinn_features.morphology import as_bytes, dilate
 
 
 def find_frame(pixels: Pixels) -> Mask:
@@ -33,19 +33,21 @@ def _field_of_view(pixels: Pixels) -> Mask:
 
 
 def _stickers(pixels: Pixels) -> Mask:
-    """Patches of vivid orange, yellow, green or blue that reach the picture's edge."""
-    hue, saturation, value = cv2.split(cv2.cvtColor(pixels, cv2.COLOR_RGB2HSV))  # hue in steps of 2°
-    orange = (hue >= 8) & (hue < 22) & (saturation > 175) & (value > 175)
-    yellow = (hue >= 22) & (hue < 35) & (saturation > 130)
-    vivid = (value > 90) & (orange | yellow | ((hue >= 35) & (hue < 115) & (saturation > 70)))
+    """Crisp, vivid patches beside the lesion: green or blue, or orange or yellow and no darker than the skin."""
+    hsv = cv2.cvtColor(pixels, cv2.COLOR_RGB2HSV)  # hue in steps of 2°
+    _, usual_saturation, usual_value = np.median(hsv[::8, ::8].reshape(-1, 3), axis=0).tolist()
+    warm = cv2.inRange(hsv, np.array([8, max(140, usual_saturation + 50), usual_value]), np.array([34.0, 255, 255]))
+    vivid = warm | cv2.inRange(hsv, np.array([35, 70, 90]), np.array([114, 255, 255]))
     found = np.zeros(vivid.shape, bool)
-    if not 100 < np.count_nonzero(vivid) < 0.5 * vivid.size:  # more than that is a colour cast
+    if not 100 < cv2.countNonZero(vivid) < 0.5 * vivid.size:  # more than that is a colour cast
         return found
-    _, labels, statistics, _ = cv2.connectedComponentsWithStats(as_bytes(vivid))
-    for label in np.unique(labels[picture_edge(labels.shape) & vivid]):
-        patch = labels == label
-        if statistics[label, cv2.CC_STAT_AREA] > 100 and _has_crisp_edge(pixels, patch):
-            found |= patch
+    height, width = vivid.shape
+    for contour in cv2.findContours(vivid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        x, y, wide, high = cv2.boundingRect(contour)
+        if cv2.contourArea(contour) > 100 and min(x, y, width - x - wide, height - y - high) < 12:
+            patch = cv2.fillConvexPoly(np.zeros_like(vivid), cv2.convexHull(contour), (1,)).view(bool)
+            if not patch[height // 2, width // 2] and _has_crisp_edge(pixels, patch):
+                found |= patch
     return found
 
 

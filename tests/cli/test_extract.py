@@ -121,18 +121,21 @@ def test_an_existing_table_is_kept(few, tmp_path, capsys):
 
 
 def test_a_killed_run_resumes_to_the_same_table(originals, expected, tmp_path, capsys):
-    out = tmp_path / "t.parquet"
-    arguments = [originals / "images", "--out", out, "--features", "paper"]
+    out = tmp_path / "out" / "t.parquet"
+    images = shutil.copytree(originals / "images", tmp_path / "images")
+    os.mkfifo(images / "z.png")  # reading it never ends, so the run cannot finish before the kill
+    arguments = [images, "--out", out, "--features", "paper"]
     process = subprocess.Popen(command(*arguments, "--jobs", 2), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
     wait_until(lambda: finished_rows(out) or process.poll() is not None)
     process.kill()
     process.communicate(timeout=60)  # the pipe closes only when the workers have ended too
+    (images / "z.png").unlink()
     done = finished_rows(out)
     assert done > 0 and not out.exists()
     assert extract(*arguments, "--jobs", 1) == 0
     assert f"Resumed: {done} images" in capsys.readouterr().out
     pd.testing.assert_frame_equal(read_table(out), expected, check_exact=True)
-    assert [path.name for path in tmp_path.iterdir()] == ["t.parquet"]
+    assert [path.name for path in out.parent.iterdir()] == ["t.parquet"]
 
 
 def test_a_full_disk_loses_nothing(originals, expected, tmp_path, capsys):
@@ -176,7 +179,9 @@ def test_resuming_notices_changed_settings(few, originals, tmp_path, monkeypatch
 def test_a_dask_cluster_that_loses_a_worker_gives_the_same_table(originals, expected, tmp_path):
     distributed = pytest.importorskip("distributed")
     out = tmp_path / "t.parquet"
-    cluster = distributed.LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0")
+    cluster = distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    )
     with cluster:
         victim = cluster.workers[0].process.pid
 

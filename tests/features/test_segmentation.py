@@ -40,7 +40,8 @@ def test_drawn_lesions_are_outlined_with_confidence(seed):
 
 def add_hair(pixels):
     for x in range(0, 256, 30):
-        cv2.line(pixels, (x, 0), (255 - x // 2, 191), (30, 20, 15), 2)
+        cv2.line(pixels, (x, 0), (x + 60, 191), (30, 20, 15), 2)
+    cv2.line(pixels, (0, 130), (255, 70), (30, 20, 15), 2)
 
 
 def add_ruler(pixels):

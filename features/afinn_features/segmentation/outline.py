@@ -17,7 +17,7 @@ LEAST_CONTRAST = 4.0  # in CIELAB units
 _LIGHTING_DISCOUNT = np.array([0.5, 1, 1], np.float32)
 _NOISE_RATIO = 2.0  # of typical fine detail to the SD of the large shapes
 MIN_LESION_PIXELS = 12
-CUT_OFF_PIXELS = 30  # within three pixels of the frame: more than a graze
+CUT_OFF_PIXELS = 24  # contact with the frame that is more than a graze
 
 
 class NoLesionError(ImageError):
@@ -48,7 +48,7 @@ class Outline:
         """Flag a mask that is cut off; raise NoLesionError for one that is empty or a speck."""
         if np.count_nonzero(mask) < MIN_LESION_PIXELS:
             raise NoLesionError("the outline is empty or a speck")
-        limit = dilate(photo.frame | picture_edge(mask.shape), 3)
+        limit = dilate(photo.frame, 5) | dilate(picture_edge(mask.shape), 1)  # outlines stop a little short of a frame
         return cls(mask, float(confidence), bool(np.count_nonzero(mask & limit) >= CUT_OFF_PIXELS))
 
 
