@@ -17,9 +17,10 @@ IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".
 _OTHER_PHOTO_SUFFIXES = frozenset({".heic", ".heif", ".avif", ".gif", ".dcm", ".dng", ".cr2", ".nef", ".arw"})
 
 _MASK_ENDING = re.compile(r"[_-](segmentation|mask|seg|lesion)$", re.IGNORECASE)
-_OVERLAY_ENDING = re.compile(r"_(superpixels|attribute_\w+)$", re.IGNORECASE)
+_OVERLAY_ENDING = re.compile(r"_(superpixels|overlay|attribute_\w+)$", re.IGNORECASE)
 _MASK_FOLDER = re.compile(r"(.*[_ -])?(masks?|segmentations?|ground_?truth)", re.IGNORECASE)
-_PHOTO_FOLDER = re.compile(r"(.*[_ -])?(images?|imgs?|photos?|data|input|jpe?g|png|raw)|.*[^\d].*\d.*|\d{3,}")
+_PHOTO_WORD = re.compile(r"(^|[_ -])(images?|imgs?|photos?|data|input|jpe?g|png|raw)$", re.IGNORECASE)
+_NUMBERED_FOLDER = re.compile(r"(?!class|label|grade).*\D.*\d.*|\d{3,}", re.IGNORECASE)  # a batch, a patient, a date
 _SPLIT_FOLDERS = {
     "train": "train",
     "training": "train",
@@ -78,7 +79,7 @@ def find_photos(paths: Sequence[StrPath]) -> Found:
     ids, notes = _ids(list(found))
     if skipped:
         notes.append(f"Skipped {counted(len(skipped), 'file')} as masks or overlays: {listed(_names(skipped), 3)}")
-    folder_lists = [folders for _, folders in found.values()]
+    folder_lists = [[_PHOTO_WORD.sub("", _text(name)) for name in folders] for _, folders in found.values()]
     photos = zip(ids, found.values(), _classes(folder_lists), map(_split, folder_lists), strict=True)
     return Found(tuple(Photo(id_, file, name, split) for id_, (file, _), name, split in photos), tuple(notes))
 
@@ -185,7 +186,7 @@ def _split(folders: Sequence[str]) -> str | None:
 def _classes(folder_lists: Sequence[Sequence[str]]) -> list[str | None]:
     """A photo's class is its outermost folder whose name is no split, batch number or word for pictures."""
     names = [
-        [_text(name) for name in folders if _split([name]) is None and not _PHOTO_FOLDER.fullmatch(folded(name))]
+        [name for name in folders if name and _split([name]) is None and not _NUMBERED_FOLDER.fullmatch(name)]
         for folders in folder_lists
     ]
     for depth in range(max(map(len, names))):

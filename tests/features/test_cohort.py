@@ -47,7 +47,7 @@ def test_an_extracted_table_one_class_against_the_rest(extracted):
         "g": "melanoma",
         "h": "other",
     }
-    assert cohort.left_out.fillna("").to_numpy().tolist() == [
+    assert cohort.left_out[["id", "label", "reason"]].fillna("").to_numpy().tolist() == [
         ["c", "melanoma", "not measured: no lesion found"],
         ["e", "", "blank label"],
         ["f", "unknown", "indeterminate label"],
@@ -156,6 +156,16 @@ def test_groups_are_the_closure_of_shared_ids(pairs):
     groups = cohort_of(["a"] * len(pairs), {"lesion_id": lesions, "Patient ID": patients}).groups
     linked = np.eye(len(pairs)) + [[any(a and a == b for a, b in zip(p, q, strict=True)) for q in pairs] for p in pairs]
     np.testing.assert_array_equal(groups[:, None] == groups, np.linalg.matrix_power(linked, len(pairs)) > 0)
+
+
+def test_lesion_numbers_that_restart_for_each_patient_join_nobody():
+    cohort = cohort_of(list("ababab"), {"patient_id": list("ppqqrr"), "lesion_id": [1, 2] * 3})
+    assert (list(cohort.groups), list(cohort.inputs)) == ([0, 0, 1, 1, 2, 2], ["x"])
+
+
+def test_the_archives_melanomas_are_one_class():
+    cohort = cohort_of(["Melanoma, NOS", "Melanoma in situ", "Nevus", "bcc"], classes=("nevus,melanoma",))
+    assert (list(cohort.target), cohort.positive) == (["melanoma", "melanoma", "Nevus"], "melanoma")
 
 
 def test_nothing_linked_to_a_test_row_is_learned_from():

@@ -112,6 +112,12 @@ def test_a_clinics_sheet(saved):
         assert line in notes
 
 
+@pytest.mark.parametrize("text", ["a.jpg,MEL\nb.jpg,own code\n", "mel.,a\nown code,b\n"])
+def test_no_header_and_codes_among_other_words(saved, text):
+    path = saved(text)
+    assert column(label_photos(photos("a", "b"), [path]), "diagnosis") == ["melanoma", "own code"]
+
+
 def test_a_name_that_two_photos_share_needs_its_folder(saved):
     twins = [Photo(name, Path(f"{name}.jpg")) for name in ("may/1", "june/1")]
     labels = label_photos(twins, [saved("file,label\n1.jpg,nevus\njune\\1.jpg,melanoma\n")])

@@ -93,15 +93,22 @@ def _header(rows: Rows, wanted: Collection[str], photo_keys: Collection[str]) ->
         filled = [cell for cell in row if cell.strip()]
         if len(filled) < 2:
             continue
-        if _ISIC_ID.fullmatch(name_key(filled[0])) or name_key(filled[0]) in photo_keys:
-            if len(filled) == 2 and find_header(rows).skipped > index:
-                first = list(row).index(filled[0])
-                return Header([*[""] * first, "image_id", "unnamed_label"], index)
-            break
         if names & set(map(snake, filled)) and not any(cell.strip().endswith(":") for cell in filled):
             if snake(filled[0]) == "image_name":  # PH2, whose legend runs on beside the table
                 return Header([cell if cell.strip() else f"column_{n + 1}" for n, cell in enumerate(row)], index + 1)
             return Header(row, index + 1)
+        photo = next(
+            (cell for cell in filled if _ISIC_ID.fullmatch(name_key(cell)) or name_key(cell) in photo_keys), ""
+        )
+        if photo:
+            if find_header(rows).skipped != index + 1:
+                break
+            made = [
+                f"column_{n + 1}" if len(filled) > 2 else "unnamed_label" * bool(cell.strip())
+                for n, cell in enumerate(row)
+            ]
+            made[row.index(photo)] = "image_id"
+            return Header(made, index)
     return find_header(rows)
 
 
@@ -131,7 +138,7 @@ def _diagnosis(
         if words["image_id"].str.lower().str.match(_ISIC_ID.pattern).all() and labels.dropna().isin(["0", "1"]).all():
             notes.append("Read as ISIC 2016: 0 is benign and 1 is malignant")
             labels = labels.replace({"0": "benign", "1": "malignant"})
-        return labels, ["unnamed_label"]
+        return _spelled_out(labels, notes), ["unnamed_label"]
     levels = [by_snake[name] for name in ("diagnosis_1", "diagnosis_2", "diagnosis_3") if name in by_snake]
     if levels and "isic_id" in by_snake:
         return _from_archive(words[levels], notes), []
@@ -164,11 +171,12 @@ def _diagnosis(
 
 def _spelled_out(labels: "pd.Series[str]", notes: list[str]) -> "pd.Series[str]":
     """HAM10000's codes as words. A column with codes of its own stays as it is."""
-    codes = labels.dropna().str.lower().unique()
-    if len(codes) == 0 or not set(codes) <= set(DIAGNOSIS_CODES):
+    codes = {label: folded(label).removesuffix(".") for label in labels.dropna().unique()}
+    used = sorted(DIAGNOSIS_CODES.keys() & codes.values())
+    if "mel" not in used and "nv" not in used and len(used) < max(len(set(codes.values())), 1):
         return labels
-    notes.append(f"Codes: {', '.join(f'{code} is {DIAGNOSIS_CODES[code]}' for code in sorted(codes))}")
-    return labels.str.lower().replace(DIAGNOSIS_CODES)
+    notes.append(f"Codes: {', '.join(f'{code} is {DIAGNOSIS_CODES[code]}' for code in used)}")
+    return labels.map({label: DIAGNOSIS_CODES.get(code, label) for label, code in codes.items()}).astype(TEXT)
 
 
 def _marks(column: "pd.Series[str]") -> "pd.Series[bool]":

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from afinn_features.errors import InputError
 from afinn_features.files import StrPath
-from afinn_features.tables.cases import as_words, columns_of, find_cases, is_image_table
+from afinn_features.tables.cases import Cases, as_words, columns_of, find_cases, is_image_table
 from afinn_features.tables.giveaways import find_giveaways
 from afinn_features.tables.groups import group_columns, join_groups
 from afinn_features.tables.names import Names, counted, listed
@@ -25,9 +25,9 @@ _SPLITS = (*TEST_SPLITS, "train", "training", "val", "valid", "validation")
 class Cohort:
     """The usable rows of `table`. The index of `inputs`, `target`, `ids` and `split` is each row's position there.
 
-    `inputs` holds numbers and, for categories, text. `target` holds labels, or floats for regression (a frame for
-    several targets). Rows with equal `groups` must stay together. `left_out` has the id, label and reason of every
-    other row, and `notes` are lines to show the user.
+    `inputs` holds numbers and categories. `target` holds labels, or floats for regression (a frame for
+    several targets). Rows with equal `groups` must stay together. `left_out` has every other row's id, label,
+    reason, whether it is `positive` and whether it `is_test`. `notes` are lines to show the user.
     """
 
     inputs: pd.DataFrame
@@ -39,6 +39,7 @@ class Cohort:
     split: "pd.Series[str] | None"
     test_groups: NDArray[np.int64]
     table: pd.DataFrame
+    cases: Cases  # of the whole table
     left_out: pd.DataFrame
     notes: tuple[str, ...]
 
@@ -117,7 +118,11 @@ def make_cohort(table: pd.DataFrame, roles: ColumnRoles) -> Cohort:
 
     reasons = target.reasons.mask(target.reasons.isna() & ~cases.measured, "not measured: " + cases.status)
     kept = reasons.isna().to_numpy()
-    left_out = pd.DataFrame({"id": cases.ids[~kept], "label": target.labels[~kept], "reason": reasons[~kept]})
+    is_test = np.zeros(len(table), dtype=bool) if split is None else split.isin(TEST_SPLITS).to_numpy()
+    is_positive = target.positive is not None and target.values == target.positive
+    left_out = pd.DataFrame(
+        {"id": cases.ids, "label": target.labels, "reason": reasons, "positive": is_positive, "is_test": is_test}
+    )[~kept]
     notes += _left_out_notes(left_out)
     if not kept.any():
         raise InputError(f"{columns.owner} has no usable row. " + "; ".join(_left_out_notes(left_out)))
@@ -137,8 +142,9 @@ def make_cohort(table: pd.DataFrame, roles: ColumnRoles) -> Cohort:
         ids=cases.ids[kept],
         groups=groups[kept],
         split=None if split is None else split[kept],
-        test_groups=groups[:0] if split is None else np.unique(groups[split.isin(TEST_SPLITS).to_numpy()]),
+        test_groups=np.unique(groups[is_test]),
         table=table,
+        cases=cases,
         left_out=left_out,
         notes=tuple(notes),
     )

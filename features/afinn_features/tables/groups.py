@@ -25,6 +25,7 @@ def group_columns(table: pd.DataFrame, requested: Sequence[str]) -> list[str]:
         if snake(name) in _GROUP_NAMES
         or (snake(name) in ("patient", "subject", "participant") and table[name].nunique() > 10)
     ]
+    found = [name for name in found if not any(_counts_within(table[name], table[other]) for other in found)]
     return list(dict.fromkeys([*columns_of(table).get_all(requested), *found]))
 
 
@@ -51,6 +52,14 @@ def join_groups(table: pd.DataFrame, columns: Sequence[str], ids: "pd.Series[str
     start, end = np.concatenate(links, axis=1)
     graph = sparse.coo_array((np.ones(len(start), dtype=bool), (start, end)), shape=(len(rows), len(rows)))
     return np.asarray(sparse.csgraph.connected_components(graph, directed=False)[1], dtype=np.int64)
+
+
+def _counts_within(lesions: "pd.Series[str]", patients: "pd.Series[str]") -> bool:
+    """Whether lesions are numbered 1, 2, 3 for each patient anew, so that equal numbers join nothing."""
+    if not snake(str(lesions.name)).startswith("lesion") or patients.name in (lesions.name, "duplicate_of"):
+        return False
+    are_small = as_words(lesions).dropna().drop_duplicates().str.fullmatch(r"\D?\d{1,2}").all()
+    return bool(are_small and patients.groupby(lesions).nunique().max() > max(2, patients.nunique() / 2))
 
 
 def _key(column: "pd.Series[str]") -> "pd.Series[str]":

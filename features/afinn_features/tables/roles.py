@@ -65,7 +65,8 @@ def choose_inputs(table: pd.DataFrame, roles: ColumnRoles, taken: Collection[str
             )
     notes = [f"Inputs ({len(names)}): {listed(names, 40)}"]
     for name in words:
-        inputs[name], merged = one_spelling(as_words(inputs[name]))
+        levels, merged = one_spelling(as_words(inputs[name]))
+        inputs[name] = levels.astype("category")
         notes += merged
     if words:
         sizes = [f"{name} ({counted(inputs[name].nunique(), 'level')})" for name in words]

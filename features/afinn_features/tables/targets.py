@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -81,29 +81,29 @@ def _classes(column: "pd.Series[str]", roles: ColumnRoles) -> Target:
     labels, notes = one_spelling(as_words(column), apart=typed)
     counts = labels.value_counts().sort_index()
     owner = f"column {column.name!r} of {column.attrs.get('source', 'the table')}"
-    offered = Names(counts.index, "label", owner, key=_label_key)
-    chosen = [label for labels_meant in _meant(offered, roles.classes).values() for label in labels_meant]
+    offered = Names(counts.index, "label", owner, key=label_key)
     positives = _meant(offered, roles.positive)
-    positive_labels = [label for labels_meant in positives.values() for label in labels_meant]
+    positive_labels = [label for meant in positives.values() for label in meant]
+    chosen = {label: name for name, meant in _meant(offered, roles.classes).items() for label in meant}
+    usable = chosen or {label: label for label in counts.index if not is_indeterminate(label)}
+    class_of = {label: name for label, name in usable.items() if label not in positive_labels}
+    names = sorted(set(class_of.values()))
 
-    usable = chosen or [label for label in counts.index if not is_indeterminate(label)]
-    negatives = [label for label in dict.fromkeys(usable) if label not in positive_labels]
     doubt = column.attrs.get("doubts", {}).get(column.name)
-    if doubt and not typed and not roles.task and not all(map(is_number, negatives)):
+    if doubt and not typed and not roles.task and not all(map(is_number, names)):
         raise InputError(f"{doubt}; correct the cell, or pass --task classification if it is a class")
-    if positives and not chosen:
-        _refuse_near_matches(owner, positives, negatives)
-
-    class_of = {label: label for label in negatives}
     positive = None
     if positives:
+        if not chosen:
+            _refuse_near_matches(owner, positives, names)
         positive = _joint_name(list(positives))
-        rest = f"not {positive}" if positive == REST else REST
-        class_of = {label: label if len(negatives) == 1 else rest for label in negatives}
+        if len(names) > 1:
+            class_of = dict.fromkeys(class_of, f"not {REST}" if positive == REST else REST)
         class_of |= dict.fromkeys(positive_labels, positive)
-    elif len(negatives) == 2:
-        usual = [label for word in _USUAL_POSITIVES for label in negatives if folded(label) == word]
-        positive = usual[0] if usual else min(reversed(negatives), key=lambda label: counts[label])
+    elif len(names) == 2:
+        usual = [name for word in _USUAL_POSITIVES for name in names if folded(name) == word]
+        sizes = counts.groupby(class_of.get).sum()
+        positive = usual[0] if usual else min(reversed(names), key=lambda name: sizes[name])
     if len(class_of) > _MAX_CLASSES and not positives:
         raise InputError(f"{owner} has {len(class_of):,} labels, where the limit is {_MAX_CLASSES} classes")
 
@@ -121,10 +121,17 @@ def _classes(column: "pd.Series[str]", roles: ColumnRoles) -> Target:
     return Target(labels.map(class_of).astype(TEXT), labels, reasons, "classification", positive, notes)
 
 
-def _label_key(label: str) -> str:
+def label_key(label: str) -> str:
     """'1.0' and '+1' mean the label 1, and 'mel' means melanoma."""
     key = re.sub(r"^\+?(-?\d+)(\.0+)?$", r"\1", folded(label))
     return DIAGNOSIS_CODES.get(key, key)
+
+
+def labels_present(column: "pd.Series[str]", names: Iterable[str]) -> list[str]:
+    """Those of a model's class names that some row of the column has."""
+    keys = {label_key(label) for label in as_words(column).dropna().unique()}
+    keys |= {"melanoma"} if keys & ARCHIVE_MELANOMAS else set()
+    return [name for name in names if label_key(name) in keys]
 
 
 def _meant(offered: Names, requests: Sequence[str]) -> dict[str, list[str]]:
@@ -157,7 +164,7 @@ def _refuse_near_matches(owner: str, positives: dict[str, list[str]], negatives:
     """Counting 'Nodular Melanoma' or 'melanomma' as benign is never what was meant."""
 
     def is_near(label: str, name: str) -> bool:
-        first, second = _label_key(label), _label_key(name)
+        first, second = label_key(label), label_key(name)
         is_typo = (
             second.isalpha()
             and len(second) >= 6

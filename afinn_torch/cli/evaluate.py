@@ -1,0 +1,80 @@
+"""`afinn evaluate`: cross-validate a recipe, or score frozen rules on another cohort."""
+
+import argparse
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from afinn_features.errors import InputError
+from afinn_features.files import refuse_existing
+from afinn_torch.cli.config_options import add_config_options, config_from_args, model_from_args
+from afinn_torch.cli.table_options import add_table_options, cohort_from_args, roles_from_args
+from afinn_torch.cli.workers import add_worker_arguments
+
+if TYPE_CHECKING:
+    from afinn_torch.evaluation.report import Evaluation
+
+_ONLY_FOR_FITS = ("cv", "compare", "config", "settings", "inputs", "exclude", "categories", "task")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("table", metavar="TABLE", help="a .csv, .tsv, .parquet or .xlsx file")
+    parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="for metrics.json and predictions.csv")
+    parser.add_argument(
+        "--cv", type=_scheme, metavar="5|loo|split", help="folds, leave-one-out, or the table's own split (default: 5)"
+    )
+    parser.add_argument("--compare", action="store_true", help="add four standard models on the same folds")
+    parser.add_argument("--model", metavar="MODEL", help="score these rules as they are, and fit nothing")
+    parser.add_argument("--by", action="append", default=[], metavar="COLUMN", help="also give figures for each level")
+    parser.add_argument("--overwrite", action="store_true", help="replace an earlier evaluation")
+    add_table_options(parser)
+    add_config_options(parser)
+    add_worker_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from afinn_torch.evaluation.summary import summarise
+
+    if args.out.is_file() or (args.out / "rules.json").exists():
+        raise InputError(f"{args.out} is a file or a run's folder; give the evaluation a folder of its own")
+    refuse_existing(args.out, args.overwrite)
+    evaluation, settings = _frozen(args) if args.model else _cross_validated(args)
+    evaluation.save(args.out, {"table": args.table, "columns": asdict(roles_from_args(args)), **settings})
+    print(f"\n{summarise(evaluation.report)}\n\nWrote metrics.json and predictions.csv to {args.out}")
+
+
+def _scheme(text: str) -> int | str:
+    if text.lower() in ("loo", "split"):
+        return text.lower()
+    if not text.isdecimal() or int(text) < 2:
+        raise argparse.ArgumentTypeError(f"expected 2 or more folds, loo or split, not {text!r}")
+    return int(text)
+
+
+def _cross_validated(args: argparse.Namespace) -> "tuple[Evaluation, dict[str, Any]]":
+    from afinn_features.parallel import Workers
+    from afinn_torch.evaluation.answers import Learner
+    from afinn_torch.evaluation.assessment import RULES
+    from afinn_torch.evaluation.baselines import baselines
+    from afinn_torch.evaluation.cross_validation import cross_validate, learn_rules
+
+    config, scheme, workers = config_from_args(args), args.cv or 5, Workers(args.jobs, args.scheduler)
+    cohort = cohort_from_args(args)
+    print(*cohort.training_part().notes, sep="\n", flush=True)
+    learners: dict[str, Learner] = {RULES: partial(learn_rules, config)}
+    if args.compare:
+        learners |= baselines(config, cohort.task == "classification")
+    evaluation = cross_validate(cohort, learners, scheme, by=args.by, seed=config.seed, workers=workers)
+    return evaluation, {"cv": scheme, "config": config.model_dump(mode="json")}
+
+
+def _frozen(args: argparse.Namespace) -> "tuple[Evaluation, dict[str, Any]]":
+    from afinn_torch.evaluation.frozen import score_frozen
+
+    for name in _ONLY_FOR_FITS:
+        if given := getattr(args, name):
+            raise InputError(f"--model fits nothing, so drop {given[0] if name == 'settings' else f'--{name}'}")
+    evaluation = score_frozen(model_from_args(args), args.table, roles_from_args(args), args.by)
+    print(*evaluation.report.notes, sep="\n")
+    return evaluation, {"model": args.model}

@@ -1,0 +1,149 @@
+"""From answers to findings: figures with intervals, paired differences, subgroups, misses and stability."""
+
+import itertools
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from afinn_features.errors import InputError
+from afinn_features.tables.cases import as_words, columns_of
+from afinn_features.tables.spelling import one_spelling
+from afinn_torch.evaluation.answers import Answers, RuleFacts, Sample
+from afinn_torch.evaluation.intervals import Estimate, Measure, resample, with_exact_bound
+from afinn_torch.evaluation.metrics import Figure, Floats, binary_figures, multiclass_figures, regression_figures
+from afinn_torch.evaluation.metrics import sensitivity as recall
+
+RULES = "rules"  # the model that the others are compared with
+_MOST_SUBGROUPS = 50
+_MOST_NUMERIC_LEVELS = 10
+
+Figures = dict[str, Estimate]
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Every model's figures on one set of rows. A difference is the rules' figure minus the named model's."""
+
+    rows: int
+    groups: int
+    class_counts: dict[str, int]
+    figures: dict[str, Figures]
+    differences: dict[str, Figures]
+
+
+@dataclass(frozen=True)
+class Stability:
+    """How alike the rules of different folds are."""
+
+    input_shares: dict[str, float]  # the share of folds whose rules use each input, commonest first
+    mean_jaccard: float  # the overlap of two folds' inputs, averaged over all pairs; NaN for a single fit
+    rule_counts: list[int]
+    condition_counts: list[int]
+    thresholds: list[float]
+
+
+def assess(scored: Sample, answers: Mapping[str, Answers]) -> Findings:
+    """Measure models that all answered for the rows of `scored`. The first is the one that the rest are set against."""
+    truth = scored.truth
+    resampled = resample({name: _measure(scored, truth, own) for name, own in answers.items()}, scored.groups)
+    figures = {name: own.estimates() for name, own in resampled.items()}
+    for name, own in answers.items():
+        for share, trials in _independent_trials(scored, truth, own).items():
+            figures[name][share] = with_exact_bound(figures[name][share], trials)
+    first, *others = resampled
+    return Findings(
+        rows=len(truth),
+        groups=len(pd.unique(scored.groups)),
+        class_counts={str(label): int((truth == code).sum()) for code, label in enumerate(scored.classes)},
+        figures=figures,
+        differences={name: (resampled[first] - resampled[name]).estimates() for name in others},
+    )
+
+
+def subgroups(table: pd.DataFrame, rows: "pd.Index[int]", column: str) -> "pd.Series[str]":
+    """Each row's level of a column, for `--by`. A column of many numbers is cut at its quartiles."""
+    values = table[columns_of(table).get(column)].loc[rows]
+    if values.dtype.kind in "fiu" and values.nunique() > _MOST_NUMERIC_LEVELS:
+        edges = np.unique(values[np.isfinite(values)].quantile([0, 0.25, 0.5, 0.75, 1]))
+        names = [f"{k + 1}: {low:.4g} to {high:.4g}" for k, (low, high) in enumerate(itertools.pairwise(edges))]
+        values = pd.cut(values, edges.tolist(), labels=names, include_lowest=True)
+    levels = one_spelling(as_words(values))[0].fillna("(blank)")
+    if levels.nunique() > _MOST_SUBGROUPS:
+        raise InputError(f"--by {column}: {levels.nunique():,} levels are too many; the limit is {_MOST_SUBGROUPS}")
+    return levels
+
+
+def assess_each(levels: "pd.Series[str]", scored: Sample, answers: Mapping[str, Answers]) -> dict[str, Findings]:
+    """The findings within each level."""
+    masks = {level: (levels == level).to_numpy() for level in sorted(levels.unique())}
+    return {
+        level: assess(scored.take(mask), {name: own.take(mask) for name, own in answers.items()})
+        for level, mask in masks.items()
+    }
+
+
+def sensitivity_with_misses(scored: Sample, answers: Answers, unmeasured: int) -> Estimate:
+    """Sensitivity if the positives that could not be measured count as missed."""
+    positive = scored.classes.index(scored.positive)
+    is_positive = scored.truth == positive
+    found = np.r_[answers.called[is_positive] == positive, np.zeros(unmeasured, dtype=bool)]
+    if len(found) == 0:
+        return Estimate(np.nan, np.nan, np.nan)
+    groups = np.r_[scored.groups[is_positive], -1 - np.arange(unmeasured)]
+    resampled = resample({RULES: lambda weight: {"": recall(np.ones_like(found), found, weight)}}, groups)
+    return with_exact_bound(resampled[RULES].estimates()[""], len(np.unique(groups)))
+
+
+def stability(fits: Sequence[RuleFacts]) -> Stability:
+    """Compare the inputs that each fold's rules use."""
+    counts = Counter(name for facts in fits for name in facts.inputs)
+    # Leave-one-out makes many fits but few different sets, so pairs of sets are weighted by how often they occur.
+    sets = Counter(frozenset(facts.inputs) for facts in fits)
+    used = np.array([[name in chosen for name in counts] for chosen in sets], dtype=np.float32)
+    repeats, sizes = np.array(list(sets.values()), dtype=float), used.sum(1)
+    overlap = 0.0
+    for own, size, repeat in zip(used, sizes, repeats, strict=True):
+        shared = used @ own
+        union = sizes + size - shared
+        overlap += repeat * (np.where(union > 0, shared / np.maximum(union, 1), 1) @ repeats - 1)
+    return Stability(
+        input_shares={name: count / len(fits) for name, count in counts.most_common()},
+        mean_jaccard=float(overlap / (len(fits) * (len(fits) - 1))) if len(fits) > 1 else np.nan,
+        rule_counts=[facts.n_rules for facts in fits],
+        condition_counts=[facts.n_conditions for facts in fits],
+        thresholds=[facts.threshold for facts in fits if facts.threshold is not None],
+    )
+
+
+def _independent_trials(scored: Sample, truth: NDArray[Any], answers: Answers) -> dict[str, int]:
+    """For each figure of two classes that is a share, how many groups it is a share of."""
+    if scored.positive is None:
+        return {}
+    is_positive, called = (codes == scored.classes.index(scored.positive) for codes in (truth, answers.called))
+    among = {"sensitivity": is_positive, "specificity": ~is_positive, "ppv": called, "npv": ~called}
+    trials = {share: len(pd.unique(scored.groups[rows])) for share, rows in among.items()}
+    return trials | {"auc": min(trials["sensitivity"], trials["specificity"])}  # pairs that share no group
+
+
+def _measure(scored: Sample, truth: NDArray[Any], answers: Answers) -> Measure:
+    if scored.positive is not None:
+        code = scored.classes.index(scored.positive)
+        return partial(binary_figures, truth == code, answers.values[:, code], answers.called == code)
+    if scored.classes:
+        return partial(multiclass_figures, truth, answers.values, answers.called)
+    names = pd.DataFrame(scored.target).columns
+
+    def each_target(weight: Floats | None) -> dict[str, Figure]:
+        return {
+            figure if len(names) == 1 else f"{figure} of {name}": value
+            for name, true, predicted in zip(names, truth.T, answers.values.T, strict=True)
+            for figure, value in regression_figures(true, predicted, weight).items()
+        }
+
+    return each_target
