@@ -1,32 +1,45 @@
-"""How pigment and colour are laid out over the lesion."""
+"""How pigment is laid out: orderly around a centre, or in patches and blotches."""
 
+import cv2
 import numpy as np
 
-from afinn_features.arrays import Floats
-from afinn_features.measures.clinical.view import RADIUS, Finding, View, X, Y, blur, slopes
+from afinn_features.measures.clinical.plate import Finding, Plate, blur, detail, rms
+from afinn_features.measures.clinical.view import RIM, View, X, Y, polar_slopes
+from afinn_features.morphology import as_bytes, erode
 
 
 def find_pattern(view: View) -> dict[str, Finding]:
     chart = view.chart
-    mask = chart.mask
-    spread = float(chart.pigment[mask].std()) + 0.01
-    smooth = blur(chart.pigment, 1.5)
-    structure = blur(np.abs(chart.darkness - blur(chart.darkness, 1.5)), 3)
-    along_x, along_y = slopes(blur(chart.darkness, 0.7))
-    outward = (along_x * X + along_y * Y) / RADIUS
-    lopsided = mask ^ mask[::-1, ::-1]
+    presence = np.tanh(1.3 * chart.pigment / (rms(chart.pigment[chart.mask]) + 0.02))
+    _, around = polar_slopes(blur(chart.density[0], 4))
     return {
-        "lesion_size": chart.finding(100 * view.lesion.area / view.lesion.mask.size, mask),
-        "shape_asymmetry": chart.finding(100 * chart.mean(lopsided), lopsided),
-        "pigment_asymmetry": chart.averaged(_unlike_opposite(smooth) / spread, 2),
-        "colour_asymmetry": chart.averaged(_unlike_opposite(blur(chart.lab[..., 2], 1.5)), 10),
-        "structure_asymmetry": chart.averaged(_unlike_opposite(structure), 1),
-        "outward_darkening": chart.averaged(np.maximum(outward, 0), 1.5),
-        "colour_mottling": chart.averaged(
-            np.linalg.norm((blur(chart.lab, 0.7) - blur(chart.lab, 1.4))[..., 1:], axis=2), 2
-        ),
+        "pigment_disorder": _disorder(chart),
+        "pigment_patchiness": chart.average(100 * np.abs(detail(presence, 0.8)), 10),
+        "core_unevenness": chart.average(np.abs(around), 0.6, chart.band(1.6 * RIM)),
+        **_darkest(chart),
     }
 
 
-def _unlike_opposite(values: Floats) -> Floats:
-    return np.asarray(np.abs(values - values[::-1, ::-1]))
+def _disorder(chart: Plate) -> Finding:
+    """0 where pigment only fades outwards, 100 where its slopes point anywhere."""
+    region = chart.band(-RIM)
+    outward, around = polar_slopes(np.sqrt(np.maximum(chart.pigment, 0) + 0.05))
+    steepness = np.hypot(outward, around) + 1e-3
+    astray = steepness + outward
+    return chart.finding(
+        100 * astray[region].sum() / steepness[region].sum(), astray, 2.5 * steepness[region].mean(), region
+    )
+
+
+def _darkest(chart: Plate) -> dict[str, Finding]:
+    darkness = blur(chart.darkness, 1)
+    faint, peak = np.percentile(darkness[chart.mask], (5, 97))
+    blotches = chart.mask & (darkness >= faint + 0.8 * (peak - faint))
+    dark = chart.mask & (darkness >= faint + 0.45 * (peak - faint))
+    contours, _ = cv2.findContours(as_bytes(dark), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+    perimeter = sum(cv2.arcLength(contour, True) for contour in contours)
+    return {
+        "darkest_pigment": chart.finding(peak, blotches),
+        "blotch_offset": chart.finding(100 * np.hypot(X[blotches].mean(), Y[blotches].mean()), blotches),
+        "dark_area_irregularity": chart.finding(perimeter / np.sqrt(4 * np.pi * dark.sum()), dark & ~erode(dark, 1)),
+    }

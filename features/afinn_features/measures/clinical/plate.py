@@ -1,0 +1,97 @@
+"""Skin-corrected colour on a grid of pixels, and findings made on it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from afinn_features.arrays import Floats, Mask
+from afinn_features.morphology import signed_distance
+
+REFERENCE_SKIN = np.array([224, 184, 164], np.float32) / 255
+REFERENCE_LIGHTNESS = 77.6  # that skin's CIELAB L
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A feature's value, and a function that shows where it came from: strengths from 0 to 1 on the photo."""
+
+    value: float
+    where: Callable[[], Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Plate:
+    """`ratio` is RGB over the skin's, `mask` is never empty, and `placement` is the affine map to the photo."""
+
+    ratio: Floats
+    mask: Mask
+    placement: Floats
+    photo_shape: tuple[int, ...]
+
+    @cached_property
+    def lab(self) -> Floats:
+        """CIELAB of the lesion as it would look on the reference skin."""
+        return cv2.cvtColor(np.minimum(self.ratio * REFERENCE_SKIN, 1), cv2.COLOR_RGB2Lab)
+
+    @cached_property
+    def darkness(self) -> Floats:
+        """CIELAB lightness below the skin's."""
+        return np.asarray(REFERENCE_LIGHTNESS - self.lab[..., 0])
+
+    @cached_property
+    def density(self) -> Floats:
+        """Optical density beyond the skin's, as (red, green, blue) planes."""
+        return -np.log(np.ascontiguousarray(np.moveaxis(self.ratio, -1, 0)))
+
+    @property
+    def pigment(self) -> Floats:
+        """Density in blue, where melanin absorbs most."""
+        return np.asarray(self.density[2])
+
+    @cached_property
+    def depth(self) -> Floats:
+        """Distance inside the border, in this grid's pixels."""
+        return signed_distance(self.mask)
+
+    def band(self, outer: float, inner: float = np.inf) -> Mask:
+        """The pixels between two depths, or the whole lesion if there are none."""
+        band = (self.depth > outer) & (self.depth < inner)
+        return band if band.any() else self.mask
+
+    def finding(self, value: float, evidence: Floats, full: float = 1, region: Mask | None = None) -> Finding:
+        """`evidence` is drawn in `region` (the lesion by default), at full strength from `full` upwards."""
+
+        def where() -> Floats:
+            strength = np.clip(evidence / np.float32(full), 0, 1) * (self.mask if region is None else region)
+            return cv2.warpAffine(strength.astype(np.float32), self.placement, self.photo_shape[::-1])
+
+        return Finding(float(value), where)
+
+    def average(self, evidence: Floats, full: float, region: Mask | None = None) -> Finding:
+        """The mean of `evidence` over `region`."""
+        return self.finding(evidence[self.mask if region is None else region].mean(), evidence, full, region)
+
+    def share(self, found: Mask) -> Finding:
+        """The percentage of the lesion that `found` covers."""
+        return self.finding(100 * np.count_nonzero(found & self.mask) / np.count_nonzero(self.mask), found)
+
+
+def blur(values: Floats, sigma: float) -> Floats:
+    return cv2.GaussianBlur(values, (0, 0), sigma)
+
+
+def detail(values: Floats, sigma: float) -> Floats:
+    """The features of about this scale: a difference of Gaussians an octave apart."""
+    return np.asarray(blur(values, sigma) - blur(values, 2 * sigma))
+
+
+def slopes(values: Floats) -> tuple[Floats, Floats]:
+    """The change a pixel along x and along y."""
+    return cv2.Scharr(values, -1, 1, 0, scale=1 / 32), cv2.Scharr(values, -1, 0, 1, scale=1 / 32)
+
+
+def rms(values: Floats) -> float:
+    return float(np.sqrt(np.square(values).mean()))
