@@ -21,6 +21,7 @@ from afinn_torch.membership.base import LOG_HALF
 from afinn_torch.network import AFINN
 from afinn_torch.rules.building import chunk_rows, model_from_network, with_records
 from afinn_torch.rules.conversion import build_network
+from afinn_torch.rules.explanation import Explanations
 from afinn_torch.rules.file import read_model, write_model
 from afinn_torch.rules.links import decide, probabilities
 from afinn_torch.rules.schema import Link, Model
@@ -178,6 +179,10 @@ class RuleBase:
     def fitness(self, X: Table) -> Floats:
         """(rows, rules): each rule's share of the firing, with "otherwise" last."""
         return self.infer(X).fitness
+
+    def explain(self, X: Table) -> Explanations:
+        """The grounds for each row's answer: arrays for the whole table, and `[i]` for one row in words."""
+        return Explanations(self, X)
 
     def infer(self, X: Table) -> Inference:
         """The outputs together with what lies behind them."""

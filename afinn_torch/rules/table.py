@@ -16,6 +16,25 @@ def output_names(model: Model) -> list[str]:
     return [f"score: {name}" for name in ([model.positive] if model.n_outputs == 1 else model.classes)]
 
 
+def percent(share: float) -> str:
+    """To a tenth of a percent, and never rounded to none or all."""
+    if 0 < share < 0.001 or 0.999 < share < 1:
+        return "under 0.1%" if share < 0.5 else "over 99.9%"
+    return f"{100 * share:.1f}".removesuffix(".0") + "%"
+
+
+def how_to_read(model: Model) -> str:
+    """One line on what the scores mean and how they become an answer."""
+    blend = "averaged by how strongly each rule fires"
+    if not model.classes:
+        return f"The prediction is the rules' values, {blend}."
+    if model.threshold is None:
+        return f"Each class's scores are {blend}; the class with the highest average is the answer."
+    meaning = "log-odds" if model.link == "logistic" else "probabilities"
+    answer = f"the answer is {model.positive} from a probability of {percent(model.threshold)} up"
+    return f"Scores are {meaning} of {model.positive}, {blend}; {answer}."
+
+
 def rule_frame(model: Model, sentences: Sequence[Sentence]) -> pd.DataFrame:
     """Each rule's words, consequent and record, then its terms input by input, in the inputs' own units."""
     rows = []

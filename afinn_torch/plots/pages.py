@@ -1,0 +1,30 @@
+"""Renders the HTML pages. Every value is escaped, and no page loads anything."""
+
+from functools import cache
+from typing import Any
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+
+from afinn_torch.plots.bands import BandChart
+from afinn_torch.rules.explanation import text
+from afinn_torch.rules.table import how_to_read, percent
+
+
+@cache
+def environment(*packages: str) -> Environment:
+    """The shared templates, together with those in the `templates` folder of each named package."""
+    loader = ChoiceLoader([PackageLoader(package) for package in (*packages, "afinn_torch.plots")])
+    pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    pages.filters["percent"] = percent
+    pages.globals |= {"BandChart": BandChart, "words": text, "how_to_read": how_to_read, "fragment": False}
+    return pages
+
+
+def render(template: str, **values: Any) -> str:
+    """A whole page."""
+    return environment().get_template(template).render(values)
+
+
+def render_fragment(template: str, **values: Any) -> str:
+    """The same content for a notebook, with styles that reach nothing outside it."""
+    return render(template, fragment=True, **values)
