@@ -71,7 +71,7 @@ def main():
         )
     flagged = tuning.unsure | tuning["empty"]
     print(
-        f"\nOn train + validation, outlines flagged unsure or refused have a Jaccard of {tuning.jaccard[flagged].mean():.2f}"
+        f"\nOn train + validation, unsure or refused outlines have a Jaccard of {tuning.jaccard[flagged].mean():.2f}"
         f" and the others {tuning.jaccard[~flagged].mean():.2f}; "
         f"{flagged[tuning.jaccard < FAILURE_BELOW].mean():.0%} of the failures are flagged."
     )

@@ -1,5 +1,6 @@
 """What in a photo is not skin: the frame, hair and glare. Lengths are pixels at the working size."""
 
+import math
 from functools import cache
 
 import cv2
@@ -20,7 +21,7 @@ def _field_of_view(pixels: Pixels) -> Mask:
     brightest, whiteness = cv2.max(cv2.max(red, green), blue), cv2.min(cv2.min(red, green), blue)
     lit = brightest > min(70, 0.45 * np.percentile(brightest[::4, ::4], 90))
     white = whiteness > 245
-    margin = white.all(axis=0) | white.all(axis=1)[:, None]
+    margin = white.all(axis=0) | white.all(axis=1, keepdims=True)
     if np.count_nonzero(white & ~margin) < 0.05 * np.count_nonzero(~margin):  # otherwise the skin itself is white
         lit &= ~margin
     solid = cv2.morphologyEx(as_bytes(lit), cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
@@ -37,7 +38,7 @@ def _stickers(pixels: Pixels) -> Mask:
     hsv = cv2.cvtColor(pixels, cv2.COLOR_RGB2HSV)  # hue in steps of 2°
     _, usual_saturation, usual_value = np.median(hsv[::8, ::8].reshape(-1, 3), axis=0).tolist()
     warm = cv2.inRange(hsv, np.array([8, max(140, usual_saturation + 50), usual_value]), np.array([34.0, 255, 255]))
-    vivid = warm | cv2.inRange(hsv, np.array([35, 70, 90]), np.array([114, 255, 255]))
+    vivid = cv2.bitwise_or(warm, cv2.inRange(hsv, np.array([35, 70, 90]), np.array([114, 255, 255])))
     found = np.zeros(vivid.shape, bool)
     if not 100 < cv2.countNonZero(vivid) < 0.5 * vivid.size:  # more than that is a colour cast
         return found
@@ -77,7 +78,7 @@ def find_hair(pixels: Pixels) -> Mask:
     for line in _lines(11, 16):
         straight |= cv2.morphologyEx(thin, cv2.MORPH_OPEN, line)
     strokes, _ = cv2.findContours(straight, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    long = [stroke for stroke in strokes if np.hypot(*cv2.boundingRect(stroke)[2:]) >= 24]
+    long = [stroke for stroke in strokes if math.hypot(*cv2.boundingRect(stroke)[2:]) >= 24]
     hair = straight & cv2.drawContours(np.zeros_like(thin), long, -1, (1,), cv2.FILLED)
     return dilate(dilate(hair.view(bool), 2) & thin.view(bool), 1)
 

@@ -1,6 +1,7 @@
 """Reading photos and masks, whatever their format, depth, orientation and size."""
 
 import io
+import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -133,8 +134,7 @@ def line_up(mask: Mask, photo: Photo) -> Mask:
 
 def _separation(mask: Mask, photo: Photo) -> float:
     inside = resize_mask(mask, (photo.pixels.shape[1], photo.pixels.shape[0]))
-    means = [cv2.mean(photo.lab, as_bytes(part & ~photo.frame)) for part in (inside, ~inside)]
-    return float(np.linalg.norm(np.subtract(*means)))
+    return math.dist(*(cv2.mean(photo.lab, as_bytes(part & ~photo.frame)) for part in (inside, ~inside)))
 
 
 def resize_mask(mask: Mask, size: Size) -> Mask:
@@ -183,9 +183,10 @@ def _rgb(image: Image.Image) -> Pixels:
     """8-bit sRGB, reduced before the costly steps if it is far larger than needed."""
     profile = image.info.get("icc_profile")
     if image.mode[0] in "IF":  # 16-bit, 32-bit or float grey, which convert() would clip to white
-        peak = float(np.nanmax(np.asarray(image)))
-        full_scale = 65535 if image.mode.startswith("I;16") or peak > 255 else 255 if peak > 1 else 1
-        image = Image.fromarray(cv2.convertScaleAbs(np.asarray(image, np.float32), alpha=255 / full_scale))
+        values: Floats = np.asarray(image, np.uint16 if image.mode.startswith("I;16") else np.float32)
+        peak = float(np.nanmax(values))
+        full_scale = 65535 if values.dtype == np.uint16 or peak > 255 else 255 if peak > 1 else 1
+        image = Image.fromarray(cv2.convertScaleAbs(values, alpha=255 / full_scale))
     mode = "RGBA" if image.has_transparency_data else image.mode if image.mode in ("L", "CMYK") else "RGB"
     if image.mode != mode:
         image = image.convert(mode)
@@ -211,11 +212,10 @@ def _to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
 
 
 def _mask_values(image: Image.Image) -> Floats:
-    if image.mode[0] in "IFL1" and not image.has_transparency_data:
-        return np.asarray(image)
-    rgba = np.asarray(image.convert("RGBA"))
-    brightest, alpha = np.maximum(np.maximum(rgba[..., 0], rgba[..., 1]), rgba[..., 2]), rgba[..., 3]
-    visible = np.minimum(brightest, alpha)
+    if not image.has_transparency_data:
+        return np.asarray(image if image.mode[0] in "IF" else image.convert("L"))
+    grey, alpha = (np.asarray(band) for band in image.convert("RGBA").convert("LA").split())
+    visible = np.minimum(grey, alpha)
     return visible if visible.any() or alpha.all() else alpha  # the latter: black paint on a clear layer
 
 

@@ -1,4 +1,5 @@
 import errno
+import json
 import os
 import resource
 import shutil
@@ -225,3 +226,32 @@ def test_settings_from_elsewhere_are_refused():
         replace(settings, segmenter="learned", weights_hash="abc").load_segmenter("classical")
     with pytest.raises(InputError, match="--masks"):
         replace(settings, segmenter="masks").load_segmenter()
+
+
+def test_like_takes_a_models_settings(few, originals, expected, tmp_path, capsys):
+    def model_with(extraction):
+        otherwise = {"then": [0.0]}
+        record = {
+            "targets": ["y"],
+            "link": "identity",
+            "rules": [],
+            "otherwise": otherwise,
+            "inputs": [],
+            "columns": ["x"],
+        }
+        (tmp_path / "rules.json").write_text(
+            json.dumps({"format": "afinn-rules", "version": 1, **record, "extraction": extraction})
+        )
+        return tmp_path
+
+    assert extract(few, "--like", model_with(expected.attrs["extraction"]), "--out", tmp_path / "t.parquet") == 0
+    table = read_table(tmp_path / "t.parquet")
+    pd.testing.assert_frame_equal(table, expected[:3])
+    assert table.attrs["extraction"] == expected.attrs["extraction"]
+    for extraction, options, advice in (
+        (expected.attrs["extraction"], ["--masks", originals / "masks"], "drop --masks"),
+        ({**expected.attrs["extraction"], "segmenter": "masks"}, [], "pass --masks"),
+        (None, [], "records no extraction settings"),
+    ):
+        assert extract(few, "--like", model_with(extraction), "--out", tmp_path / "other.csv", *options) == 2
+        assert advice in capsys.readouterr().err

@@ -38,7 +38,7 @@ def measure_colour(lesion: Lesion) -> dict[str, float]:
 def count_colours(lesion: Lesion) -> dict[str, float]:
     box = lesion.box
     spaces = {
-        "rgb": (lesion.photo.pixels[box], [0, 256, 0, 256, 0, 256]),
+        "rgb": (lesion.photo.pixels[box], [0, 256.0, 0, 256, 0, 256]),
         "hsv": (lesion.hsv[box], [0, 360.001, 0, 1.00001, 0, 256]),  # a histogram leaves out its upper limit
     }
     counts: dict[str, float] = {}

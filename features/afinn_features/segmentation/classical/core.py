@@ -71,4 +71,4 @@ def _edge_threshold(contrast: Floats, attention: Floats) -> float:
     values = contrast[edges >= np.percentile(edges[::2, ::2], _EDGE_PERCENTILE)]
     step = (float(values.max()) + 1e-6) / 255
     level, _ = cv2.threshold((values / step).astype(np.uint8), 0, 1, cv2.THRESH_OTSU)
-    return _THRESHOLD_SHARE * level * step
+    return _THRESHOLD_SHARE * float(level) * step
