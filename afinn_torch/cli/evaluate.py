@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from afinn_features.errors import InputError
 from afinn_features.files import refuse_existing
 from afinn_torch.cli.config_options import add_config_options, config_from_args, model_from_args
-from afinn_torch.cli.table_options import add_table_options, cohort_from_args, roles_from_args
+from afinn_torch.cli.table_options import add_table_options, roles_from_args
 from afinn_torch.cli.workers import add_worker_arguments
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"{args.out} is a file or a run's folder; give the evaluation a folder of its own")
     refuse_existing(args.out, args.overwrite)
     evaluation, settings = _frozen(args) if args.model else _cross_validated(args)
-    evaluation.save(args.out, {"table": args.table, "columns": asdict(roles_from_args(args)), **settings})
+    evaluation.save(args.out, {"table": args.table, **settings})
     print(f"\n{summarise(evaluation.report)}\n\nWrote metrics.json and predictions.csv to {args.out}")
 
 
@@ -54,19 +54,27 @@ def _scheme(text: str) -> int | str:
 
 def _cross_validated(args: argparse.Namespace) -> "tuple[Evaluation, dict[str, Any]]":
     from afinn_features.parallel import Workers
+    from afinn_features.tables import load_cohort
     from afinn_torch.evaluation.answers import Learner
     from afinn_torch.evaluation.assessment import RULES
     from afinn_torch.evaluation.baselines import baselines
     from afinn_torch.evaluation.cross_validation import cross_validate, learn_rules
 
     config, scheme, workers = config_from_args(args), args.cv or 5, Workers(args.jobs, args.scheduler)
-    cohort = cohort_from_args(args)
+    if config.trainer.get("devices", 1) not in (1, "auto") or config.trainer.get("num_nodes", 1) != 1:
+        raise InputError("each fold trains on one device; pass --trainer.devices 1, and spread the folds with --jobs")
+    roles = roles_from_args(args, config.data)
+    cohort = load_cohort(args.table, roles)
     print(*cohort.training_part().notes, sep="\n", flush=True)
     learners: dict[str, Learner] = {RULES: partial(learn_rules, config)}
     if args.compare:
         learners |= baselines(config, cohort.task == "classification")
     evaluation = cross_validate(cohort, learners, scheme, by=args.by, seed=config.seed, workers=workers)
-    return evaluation, {"cv": scheme, "config": config.model_dump(mode="json")}
+    return evaluation, {
+        "cv": scheme,
+        "columns": asdict(roles),
+        "config": config.model_dump(mode="json", exclude={"data"}),
+    }
 
 
 def _frozen(args: argparse.Namespace) -> "tuple[Evaluation, dict[str, Any]]":
@@ -75,6 +83,7 @@ def _frozen(args: argparse.Namespace) -> "tuple[Evaluation, dict[str, Any]]":
     for name in _ONLY_FOR_FITS:
         if given := getattr(args, name):
             raise InputError(f"--model fits nothing, so drop {given[0] if name == 'settings' else f'--{name}'}")
-    evaluation = score_frozen(model_from_args(args), args.table, roles_from_args(args), args.by)
+    roles = roles_from_args(args)
+    evaluation = score_frozen(model_from_args(args), args.table, roles, args.by)
     print(*evaluation.report.notes, sep="\n")
-    return evaluation, {"model": args.model}
+    return evaluation, {"model": args.model, "columns": asdict(roles)}

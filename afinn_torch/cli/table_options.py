@@ -1,11 +1,15 @@
 """The options that say what a table's columns and a label file's columns are for."""
 
 import argparse
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from afinn_features.errors import InputError
 
 if TYPE_CHECKING:
     from afinn_features.tables import Cohort, ColumnRoles
 
+_TASKS = ("classification", "regression")
 _LISTS = {
     "target": ("COLUMN", "the column to predict; several for regression (default in a feature table: diagnosis)"),
     "classes": ("A,B", "use only the rows with these labels"),
@@ -23,22 +27,31 @@ def add_table_options(parser: argparse.ArgumentParser) -> None:
     for name, (metavar, summary) in _LISTS.items():
         options.add_argument(f"--{name}", action="append", default=[], metavar=metavar, help=summary)
     options.add_argument("--id", metavar="COLUMN", help="the column that names each row")
-    options.add_argument("--task", choices=["classification", "regression"], help="default: told from the target")
+    options.add_argument("--task", choices=_TASKS, help="default: told from the target")
 
 
-def roles_from_args(args: argparse.Namespace) -> "ColumnRoles":
-    """What those options say."""
+def roles_from_args(args: argparse.Namespace, saved: Mapping[str, Any] | None = None) -> "ColumnRoles":
+    """What those options say, laid over the roles that a config file has `saved` in its `data` section."""
     from afinn_features.tables import ColumnRoles
 
-    lists = {name: tuple(getattr(args, name)) for name in _LISTS}
-    return ColumnRoles(**lists, id=args.id, task=args.task)
+    saved = saved or {}
+    for name in saved.keys() - {*_LISTS, "id", "task", "table"}:
+        raise InputError(f"data: unknown setting {name!r}; known: table, {', '.join(_LISTS)}, id, task")
+    if saved.get("task") not in (None, *_TASKS):
+        raise InputError(f"data: task is {saved['task']!r}; it must be {' or '.join(_TASKS)}")
+    lists = {name: tuple(getattr(args, name)) or _as_list(saved.get(name)) for name in _LISTS}
+    return ColumnRoles(**lists, id=args.id or saved.get("id"), task=args.task or saved.get("task"))
 
 
-def cohort_from_args(args: argparse.Namespace) -> "Cohort":
+def _as_list(value: object) -> tuple[str, ...]:
+    return () if value is None else tuple(map(str, value if isinstance(value, list | tuple) else [value]))
+
+
+def cohort_from_args(args: argparse.Namespace, saved: Mapping[str, Any] | None = None) -> "Cohort":
     """Read `args.table` with those roles."""
     from afinn_features.tables import load_cohort
 
-    return load_cohort(args.table, roles_from_args(args))
+    return load_cohort(args.table, roles_from_args(args, saved))
 
 
 def add_label_options(parser: argparse.ArgumentParser) -> None:

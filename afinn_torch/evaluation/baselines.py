@@ -15,6 +15,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.model_selection import cross_val_score
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -44,11 +45,14 @@ def _perceptron(rows: int, columns: int, classify: bool) -> list[Estimator]:
     kind = MLPClassifier if classify else MLPRegressor
     solver, rounds = ("lbfgs", 150) if rows <= _FULL_BATCH_ROWS else ("adam", 30)
     decay = max(0.1, columns / 30) if solver == "lbfgs" else 1e-4  # more inputs, more to overfit
-    return [kind(hidden_layer_sizes=(32,), activation="logistic", solver=solver, alpha=decay, max_iter=rounds)]
+    return [
+        kind(hidden_layer_sizes=(32,), activation="logistic", solver=solver, alpha=decay * factor, max_iter=rounds)
+        for factor in ([1] if classify or solver == "adam" else [0.1, 10])
+    ]
 
 
 def _svm(rows: int, columns: int, classify: bool) -> list[Estimator]:
-    return [SVC(C=1.0, class_weight="balanced") if classify else SVR(C=3.0)]
+    return [SVC(C=1.0, class_weight="balanced")] if classify else [SVR(C=0.3), SVR(C=5.0)]
 
 
 def _boosting(rows: int, columns: int, classify: bool) -> list[Estimator]:
@@ -81,8 +85,19 @@ class Baseline:
             warnings.simplefilter("ignore", ConvergenceWarning)  # the budgets of iterations are deliberate
             if training.classes:
                 return self._classify(models, training, known, asked)
-            values = np.column_stack([_regress(models[0], known, target, asked) for target in training.truth.T])
-        return Answers(values, np.zeros(len(values), dtype=np.intp))
+            return self._regress(models, training, known, asked)
+
+    def _regress(self, models: Sequence[Estimator], training: Sample, known: Floats, asked: Floats) -> Answers:
+        folds = _inner_folds(np.zeros(len(known), dtype=np.intp), training.groups, self.config.seed)
+        columns = []
+        for target in training.truth.T:
+            mean, scale = target.mean(), target.std() or 1.0
+            standard, best = (target - mean) / scale, models[0]
+            if len(models) > 1:
+                scoring = {"cv": folds, "scoring": "neg_mean_squared_error"}
+                best = max(models, key=lambda model: cross_val_score(model, known, standard, **scoring).mean())
+            columns.append(clone(best).fit(known, standard).predict(asked) * scale + mean)
+        return Answers(np.column_stack(columns), np.zeros(len(asked), dtype=np.intp))
 
     def _classify(self, models: Sequence[Estimator], training: Sample, known: Floats, asked: Floats) -> Answers:
         present, truth = np.unique(training.truth, return_inverse=True)
@@ -131,11 +146,6 @@ def _matrices(training: pd.DataFrame, asked: pd.DataFrame) -> tuple[Floats, Floa
         known, other = (frame[words].to_numpy(dtype=object) for frame in (training, asked))
         blocks.append((coder.fit_transform(known), coder.transform(other)))
     return np.hstack([block[0] for block in blocks]), np.hstack([block[1] for block in blocks])
-
-
-def _regress(model: Estimator, known: Floats, target: Floats, asked: Floats) -> Floats:
-    mean, scale = target.mean(), target.std() or 1.0
-    return np.asarray(clone(model).fit(known, (target - mean) / scale).predict(asked) * scale + mean)
 
 
 def _scores(model: Estimator, inputs: Floats) -> Floats:

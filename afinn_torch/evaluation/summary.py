@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from afinn_features.tables.names import counted, listed
+from afinn_features.tables.names import counted, listed, tallied
 from afinn_torch.evaluation.assessment import RULES, Figures, Findings, Stability
 from afinn_torch.evaluation.intervals import Estimate
 from afinn_torch.evaluation.metrics import PAPER_SENSITIVITY
@@ -28,7 +28,7 @@ _LEADING_FIGURES = 3  # shown for baselines and subgroups; metrics.json has them
 def summarise(report: Report) -> str:
     """The figures that a reader wants first."""
     overall = report.overall
-    counts = listed((f"{count:,} {label}" for label, count in overall.class_counts.items()), 50)
+    counts = tallied(overall.class_counts.items())
     lines = [
         f"{report.protocol}.",
         f"{counted(overall.rows, 'row')} in {counted(overall.groups, 'group')}{f': {counts}' if counts else ''}."
@@ -79,13 +79,13 @@ def _stability_lines(stability: Stability) -> list[str]:
         span = f" ({min(values):{spec}} to {max(values):{spec}})" if min(values) < max(values) else ""
         return f"{np.median(values):{spec}}{span}"
 
-    size = f"{spread(stability.rule_counts, 'g')} rules with {spread(stability.condition_counts, 'g')} conditions"
-    size += f", threshold {spread(stability.thresholds, '.3f')}" if stability.thresholds else ""
+    size = f"Rules: {spread(stability.rule_counts, 'g')}; conditions: {spread(stability.condition_counts, 'g')}"
+    size += f"; threshold: {spread(stability.thresholds, '.3f')}" if stability.thresholds else ""
     if len(stability.rule_counts) == 1:
-        return [f"The model has {size}."]
+        return [f"{size}."]
     shares = (f"{name} {share:.0%}" for name, share in stability.input_shares.items())
     return [
-        f"The median fold has {size}.",
+        f"{size}. These are the median and range over folds.",
         f"Stability: two folds' inputs overlap by {stability.mean_jaccard:.2f} on average (Jaccard).",
         f"Share of folds that use each input: {listed(shares, 15)}",
     ]

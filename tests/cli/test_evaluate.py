@@ -83,10 +83,11 @@ def test_the_tables_own_split_with_baselines_subgroups_and_misses(evaluate, caps
     assert "already exists" in capsys.readouterr().err
 
 
-def test_several_regression_targets(evaluate):
+def test_several_regression_targets_named_in_a_config_file(evaluate, tmp_path):
+    (tmp_path / "config.yaml").write_text("data: {target: [a, b]}")
     x = np.random.default_rng(0).normal(size=80)
     table = pd.DataFrame({"x": x, "a": 2 * x, "b": 100 - x})
-    metrics, predictions = evaluate(table, "--target", "a,b", "--cv", "2", *QUICK)
+    metrics, predictions = evaluate(table, "--config", str(tmp_path / "config.yaml"), "--cv", "2", *QUICK)
     r2 = metrics["overall"]["figures"]["rules"]["r2 of b"]["value"]
     assert r2 == pytest.approx(r2_score(table["b"], predictions["prediction_b"]))
     assert r2 > 0.7

@@ -12,7 +12,7 @@ from afinn_features.files import StrPath
 from afinn_features.folders import Photo, name_key
 from afinn_features.labels.formats import LabelColumns, LabelFile, read_label_file
 from afinn_features.tables.cases import as_words
-from afinn_features.tables.names import Names, counted, folded, listed
+from afinn_features.tables.names import Names, counted, folded, listed, tallied
 from afinn_features.tables.reading import TEXT
 from afinn_features.tables.spelling import one_spelling
 from afinn_features.tables.vocabulary import is_indeterminate
@@ -189,7 +189,7 @@ def _free_name(name: str) -> str:
 
 def _diagnosis_notes(diagnosis: "pd.Series[str]", ids: "pd.Series[str]") -> list[str]:
     counts = diagnosis.value_counts()
-    notes = [f"Labels: {listed((f'{count:,} {label}' for label, count in counts.items()), 50)}"] * (len(counts) > 0)
+    notes = [f"Labels: {tallied(counts.items())}"] * (len(counts) > 0)
     unusable = diagnosis.isna() | diagnosis.isin([label for label in counts.index if is_indeterminate(label)])
     if unusable.any():
         count = counted(int(unusable.sum()), "photo")

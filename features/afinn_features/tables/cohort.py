@@ -12,7 +12,7 @@ from afinn_features.files import StrPath
 from afinn_features.tables.cases import Cases, as_words, columns_of, find_cases, is_image_table
 from afinn_features.tables.giveaways import find_giveaways
 from afinn_features.tables.groups import group_columns, join_groups
-from afinn_features.tables.names import Names, counted, listed
+from afinn_features.tables.names import Names, counted, listed, tallied
 from afinn_features.tables.reading import read_sheet, to_frame
 from afinn_features.tables.roles import ColumnRoles, Task, choose_inputs
 from afinn_features.tables.targets import Label, read_target
@@ -84,7 +84,7 @@ class Cohort:
             counts = part.target.value_counts().sort_index()
             if len(counts) < 2:
                 raise InputError(f"{source} has a single class to learn from, {counts.index[0]!r}; it takes two")
-            notes.append(f"Rows to learn from: {listed((f'{n:,} {label}' for label, n in counts.items()), 50)}")
+            notes.append(f"Rows to learn from: {tallied(counts.items())}")
         else:
             notes.append(f"Rows to learn from: {len(part):,}")
         notes += find_giveaways(part.inputs, part.target, self.task == "classification")
@@ -165,7 +165,7 @@ def _are_whole_numbers(labels: "pd.Series[str]") -> bool:
 def _left_out_notes(left_out: pd.DataFrame) -> list[str]:
     notes = []
     for reason, rows in left_out.groupby("reason"):
-        by_label = listed(f"{count:,} {label}" for label, count in rows["label"].value_counts().items())
+        by_label = tallied(rows["label"].value_counts().items(), 8)
         notes.append(f"Left out, {reason}: {counted(len(rows), 'row')}{f' ({by_label})' if by_label else ''}")
     return notes if len(notes) <= 12 else [*notes[:12], f"Left out in all: {counted(len(left_out), 'row')}"]
 

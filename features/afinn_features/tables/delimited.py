@@ -61,7 +61,7 @@ def read_delimited(path: Path, find_header: HeaderFinder, text: Collection[str])
             )
     numbers = np.arange(table.num_rows + len(odd_rows)) + header.skipped + 1
     numbers = np.delete(numbers, [row.number - skipped_lines - 1 for row in odd_rows])
-    sheet = make_sheet(path, names, [_unguarded(column) for column in table.columns], numbers)
+    sheet = make_sheet(path, names, [_unquoted(column) for column in table.columns], numbers)
     _refuse_swallowed_rows(sheet, delimiter, width)
     return sheet
 
@@ -149,9 +149,12 @@ def _holds_values(row: arrow_csv.InvalidRow, delimiter: str) -> bool:
     return bool(row.text.replace(delimiter, "").strip().strip("\x1a"))
 
 
-def _unguarded(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    if pa.types.is_string(column.type) and pc.any(pc.starts_with(column, "'")).as_py():
-        return pc.replace_substring_regex(column, _FORMULA_GUARD, r"\1")
+def _unquoted(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Without the apostrophe before a formula, and without quotes after a space, which Arrow takes for text."""
+    if pa.types.is_string(column.type):
+        for start, pattern in (("'", _FORMULA_GUARD), (' "', r'^ "(.*)"\s*$')):
+            if pc.any(pc.starts_with(column, start)).as_py():
+                column = pc.replace_substring_regex(column, pattern, r"\1")
     return column
 
 

@@ -47,6 +47,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def tallied(counts: Iterable[tuple[object, int]], most: int = 50) -> str:
+    """'403 melanoma, 25 of class 0'."""
+    return listed((f"{n:,} {'' if str(label)[:1].isalpha() else 'of class '}{label}" for label, n in counts), most)
+
+
 class Names:
     """The columns or labels on offer. A request matches exactly or, failing that, by `key`."""
 

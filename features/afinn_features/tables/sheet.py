@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -61,16 +62,20 @@ def check_size(path: Path, *, rows: int = 0, columns: int = 0, size: int = 0) ->
 
 
 def find_header(rows: Rows) -> Header:
-    """The first row that names most columns. Titles and notes above it fill fewer cells."""
+    """The first row that names most columns. Titles and notes above it fill fewer cells, or stand apart from it."""
     filled = [(index, cells) for index, row in enumerate(rows) if (cells := [cell for cell in row if cell.strip()])]
     widest = max((len(cells) for _, cells in filled), default=0)
-    for place, (index, cells) in enumerate(filled):
-        if len(cells) <= widest / 2 and not _heads_an_index(rows[index], widest):
-            continue
-        below = filled[place + 1][1] if place + 1 < len(filled) else []
-        if len(below) > len(cells) and not any(map(is_number, below)) and not _heads_an_index(rows[index], widest):
-            continue
-        return Header(rows[index], index + 1)
+    # In a table of words alone, a first row set apart by an empty one is as likely the header as a title.
+    has_numbers = any(is_number(cell) for _, cells in filled for cell in cells[:50])
+    least_gap = min((after - before for (before, _), (after, _) in pairwise(filled)), default=1)
+    for (index, cells), (next_index, below) in pairwise([*filled, (len(rows), [])]):
+        if _heads_an_index(rows[index], widest):
+            return Header(rows[index], index + 1)
+        is_set_apart = cells[0].startswith("# ") or (has_numbers and next_index - index > least_gap)
+        is_outdone = len(below) + is_set_apart > len(cells) and not any(map(is_number, below))
+        is_comment = cells[0].startswith("#") and "".join(below[:1]).startswith("#")
+        if len(cells) > widest / 2 and not is_outdone and not is_comment:
+            return Header(rows[index], index + 1)
     return Header([], len(rows))
 
 
