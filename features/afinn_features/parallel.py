@@ -3,7 +3,6 @@
 import os
 import signal
 import threading
-import time
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -11,6 +10,7 @@ from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
+from multiprocessing.connection import Connection, Pipe, wait
 from typing import Any, Protocol, TypeVar
 
 from afinn_features.errors import InputError, import_extra
@@ -137,18 +137,22 @@ class _ThisProcess:
 
 
 class _Processes:
-    """joblib's process pool, which unlike the standard library's does not run the caller's script again."""
+    """joblib's process pool, which unlike the standard library's does not run the caller's script again.
+
+    Workers end as soon as the lifeline closes, whether this process closed it or was killed.
+    """
 
     def __init__(self, jobs: int) -> None:
         from joblib.externals import loky
 
         self.crash: type[BaseException] | tuple[()] = loky.BrokenProcessPool
         self._jobs = jobs
+        workers_end, self._lifeline = Pipe(duplex=False)
         self._start = partial(
             loky.ProcessPoolExecutor,
             jobs,
             initializer=_follow_parent,
-            initargs=(os.getpid(),),
+            initargs=(workers_end,),
             env=dict.fromkeys(_THREAD_VARIABLES, "1"),
         )
         self._executor = self._start()
@@ -160,24 +164,22 @@ class _Processes:
         try:
             future: Future[Any] = self._executor.submit(function, batch)
         except self.crash:
-            self.close()
+            self._executor.shutdown()
             self._executor = self._start()
             future = self._executor.submit(function, batch)
         return future
 
     def close(self) -> None:
-        self._executor.shutdown(kill_workers=True)
+        self._lifeline.close()
+        self._executor.shutdown()
 
 
-def _follow_parent(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and end this worker if the parent is killed."""
-
+def _follow_parent(lifeline: Connection) -> None:
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
+        wait([lifeline])
+        os._exit(0)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     threading.Thread(target=watch, daemon=True).start()
 
 

@@ -1,12 +1,13 @@
 import os
 import signal
 import time
-from functools import partial
 
 import pytest
 
 from afinn_features.errors import InputError
 from afinn_features.parallel import Workers, map_batches, parallel_map
+
+pytestmark = pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
 
 
 def square_or_die(marker=None):
@@ -41,9 +42,9 @@ def test_work_runs_only_a_bounded_way_ahead(tmp_path):
     assert len(list(tmp_path.iterdir())) <= 16
 
 
-def test_a_workers_error_reaches_the_caller():
-    with pytest.raises(ZeroDivisionError):
-        list(parallel_map(partial(divmod, 1), [1, 0], Workers(2)))
+def test_a_workers_error_reaches_the_caller_and_ends_the_waiting_work():
+    with pytest.raises(ValueError, match="non-negative"):
+        list(parallel_map(time.sleep, [-1] + [3600] * 30, Workers(2)))
 
 
 def test_a_worker_killed_once_loses_nothing(tmp_path):
