@@ -2,12 +2,16 @@
 
 import math
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from afinn_torch.data.cases import Label
 from afinn_torch.data.inputs import CategoryInput, NumberInput
-from afinn_torch.plots.palette import AMBER, BLUE, GREY, RED
+from afinn_torch.plots.style import AMBER, BLUE, GREY, INK, RED, literal, tidy
 from afinn_torch.rules.explanation import Check, Explanation, Ground
 from afinn_torch.rules.explanation.checks import shares_satisfying
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True)
@@ -81,3 +85,19 @@ class BandChart:
     def place(self, value: float) -> float:
         """How far along the axis a value lies, from 0 to 100."""
         return round(100 * min(max((value - self.low) / (self.high - self.low), 0), 1), 2)
+
+
+def plot_bands(ax: "Axes", chart: BandChart) -> None:
+    """The class-band chart of one condition."""
+    for row, band in enumerate(chart.rows):
+        ax.barh(row, band.end - band.start, 0.7, band.start, color=band.colour, alpha=0.55)
+        if band.middle is not None:
+            ax.vlines(band.middle, row - 0.35, row + 0.35, band.colour, linewidth=2)
+    if chart.case is not None:
+        at = min(max(chart.case, chart.low), chart.high)
+        ax.plot(at, -0.7, "v" if at == chart.case else ">" if at < chart.case else "<", color=INK, clip_on=False)
+        ax.axvline(at, color=INK, visible=at == chart.case)
+    ax.set(xlim=(chart.low, chart.high), ylim=(len(chart.rows) - 0.4, -0.7))
+    ax.set_xticks(chart.ticks, [f"{tick:.10g}{chart.suffix}" for tick in chart.ticks])
+    ax.set_yticks(range(len(chart.rows)), [literal(band.label) for band in chart.rows])
+    tidy(ax)

@@ -7,7 +7,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from afinn_torch.plots.bands import BandChart
 from afinn_torch.rules.explanation import text
-from afinn_torch.rules.table import how_to_read, percent
+from afinn_torch.rules.table import PrintedTable, percent
 
 
 @cache
@@ -16,7 +16,7 @@ def environment(*packages: str) -> Environment:
     loader = ChoiceLoader([PackageLoader(package) for package in (*packages, "afinn_torch.plots")])
     pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     pages.filters["percent"] = percent
-    pages.globals |= {"BandChart": BandChart, "words": text, "how_to_read": how_to_read, "fragment": False}
+    pages.globals |= {"BandChart": BandChart, "words": text, "PrintedTable": PrintedTable, "fragment": False}
     return pages
 
 

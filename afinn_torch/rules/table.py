@@ -2,11 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import pandas as pd
 
 from afinn_torch.rules.schema import Model
 from afinn_torch.rules.wording import Sentence
+
+_SCORED_CLASSES = 4  # with more, a printed rule shows only the score of its own class
 
 
 def output_names(model: Model) -> list[str]:
@@ -23,6 +27,11 @@ def percent(share: float) -> str:
     return f"{100 * share:.1f}".removesuffix(".0") + "%"
 
 
+def one_line(text: str) -> str:
+    """Users' text with a space for each line break or other control character."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
 def how_to_read(model: Model) -> str:
     """One line on what the scores mean and how they become an answer."""
     blend = "averaged by how strongly each rule fires"
@@ -33,6 +42,49 @@ def how_to_read(model: Model) -> str:
     meaning = "log-odds" if model.link == "logistic" else "probabilities"
     answer = f"the answer is {model.positive} from a probability of {percent(model.threshold)} up"
     return f"Scores are {meaning} of {model.positive}, {blend}; {answer}."
+
+
+@dataclass(frozen=True)
+class PrintedRule:
+    """A row of a PrintedTable."""
+
+    number: str  # empty for "otherwise"
+    conditions: tuple[str, ...]
+    conclusion: str
+    figures: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class PrintedTable:
+    """The rules as a page or a paper shows them. The headings are for number, conditions, conclusion, then figures."""
+
+    headings: tuple[str, ...]
+    rows: tuple[PrintedRule, ...]
+    legend: str
+
+    @classmethod
+    def of(cls, model: Model, sentences: Sequence[Sentence]) -> Self:
+        """A column that no rule has a figure for is left out."""
+        rules, style = [sentence.rule for sentence in sentences], ".2f" if model.link == "identity" else "+z.2f"
+        legend = [how_to_read(model), "A range is where a condition holds at least half."]
+        columns: dict[str, list[str]] = {}
+        if model.n_outputs > _SCORED_CLASSES and model.classes:
+            columns["its score"] = [f"{max(rule.then):{style}}" for rule in rules]
+        elif model.classes:
+            names = ["score"] if model.n_outputs == 1 else output_names(model)
+            columns = {name: [f"{rule.then[k]:{style}}" for rule in rules] for k, name in enumerate(names)}
+        for name, shares, meaning in (
+            ("decides", [rule.decides for rule in rules], "the share of training cases in which the rule fires most"),
+            ("right", [rule.right for rule in rules], "the share of those that have its class"),
+        ):
+            if any(share is not None for share in shares):
+                columns[name] = ["" if share is None else percent(share) for share in shares]
+                legend.append(f"{name.capitalize()}: {meaning}.")
+        rows = (
+            PrintedRule(str(s.number or ""), tuple(map(str, s.clauses)), s.conclusion, tuple(figures))
+            for s, *figures in zip(sentences, *columns.values(), strict=True)
+        )
+        return cls(("", "if", "then", *columns), tuple(rows), " ".join(legend))
 
 
 def rule_frame(model: Model, sentences: Sequence[Sentence]) -> pd.DataFrame:

@@ -1,0 +1,163 @@
+"""report.html: one file that needs no network."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+from numpy.typing import ArrayLike, NDArray
+
+from afinn_features.errors import InputError
+from afinn_features.files import StrPath, write_text
+from afinn_torch import plots
+from afinn_torch.data.encoding import Table, as_frame
+from afinn_torch.evaluation.metrics import binary_figures, multiclass_figures, regression_figures
+from afinn_torch.plots.boundary import plane_inputs
+from afinn_torch.plots.history import History
+from afinn_torch.plots.pages import environment
+from afinn_torch.plots.rules import MOST_CURVES, inputs_by_use, mapped
+from afinn_torch.plots.scored import Scored, encode_target, sample_rows, score_matrix
+from afinn_torch.plots.style import class_colours, has_key
+from afinn_torch.reports.svg import Frame
+from afinn_torch.rules import RuleBase
+from afinn_torch.rules.links import decide, probabilities
+from afinn_torch.rules.table import percent
+
+PICTURED_INPUTS, PICTURED_TARGETS = 24, 4
+_SCORED_ROWS, _SCORED_CELLS, _FIRINGS = 200_000, 1_000_000, 10_000_000  # past these, figures come from a sample
+_HISTOGRAM_ROWS = 10_000
+
+_SQUARE, _LOW, _SMALL = Frame(3.3, 3.1), Frame(3.3, 2.4), Frame(3.3, 1.75, left=0.38, bottom=0.3)
+_PLANE = Frame(4.9, 3.9, left=0.75, right=0.4)
+_HEADLINES = {
+    "auc": "AUC",
+    "sensitivity": "sensitivity",
+    "specificity": "specificity",
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+    "brier": "Brier score",
+    "r2": "R²",
+    "rmse": "root mean squared error",
+    "mae": "mean absolute error",
+}
+
+
+def write_report(
+    path: StrPath,
+    rules: RuleBase,
+    X: Table,
+    y: Any,
+    *,
+    history: History = (),
+    held_out: ArrayLike | None = None,
+    notes: Sequence[str] = (),
+) -> None:
+    """Write the report of rules that were learned from `X` and `y`.
+
+    Args:
+        history: a mapping for each epoch, with "epoch" and figures such as "train/loss" and "size/rules".
+        held_out: each row's cross-validated probabilities (rows, classes) or predictions (rows, targets). Without it,
+            performance is measured on the training rows, and labelled so.
+        notes: lines about the data.
+    """
+    model, frame = rules.model, as_frame(X, rules.model.columns)
+    truth = encode_target(model, y)
+    if len(truth) != len(frame) or not len(truth):
+        raise InputError(f"the table has {len(frame)} rows and {len(truth)} targets")
+    frame = frame[[spec.name for spec in rules.inputs]]
+    scored = _scored(rules, frame, truth, held_out)
+    rows, _ = sample_rows(truth if model.positive is not None else truth.reshape(len(truth), -1), _HISTOGRAM_ROWS)
+    sample, used = (frame.iloc[rows], pd.DataFrame(y).iloc[rows]), inputs_by_use(model)
+    columns, lines = mapped(rules)
+    map_frame = Frame(9.9, 0.6 + 0.21 * len(lines), left=2.4, bottom=0.1, top=0.5)
+    planes = [plots.Plane.of(rules, frame, y)] if len(plane_inputs(rules)) > 1 else []
+
+    page = environment(__package__).get_template("report.html")
+    text = page.render(
+        rules=rules,
+        model=model,
+        n_rows=len(truth),
+        n_scored=len(scored.truth),
+        n_used=len(used),
+        held_out=held_out is not None,
+        notes=notes,
+        key=list(zip(model.classes, class_colours(model), strict=True)) if has_key(model) else [],
+        figures=_figures(scored),
+        performance=_performance(scored),
+        rule_map=map_frame.draw(plots.plot_rule_map, rules) if lines else None,
+        mapped=(len(columns), len(lines)),
+        memberships=[_SMALL.draw(plots.plot_memberships, rules, s.name, *sample) for s in used[:PICTURED_INPUTS]],
+        most_curves=MOST_CURVES,
+        boundaries=[_PLANE.draw(plot, p) for p in planes for plot in (plots.plot_boundary, plots.plot_linear_boundary)],
+        training=_training(history, bool(model.classes)),
+    )
+    write_text(path, text)
+
+
+def _scored(rules: RuleBase, frame: pd.DataFrame, truth: NDArray[Any], held_out: ArrayLike | None) -> Scored:
+    model = rules.model
+    most = min(_SCORED_ROWS, _SCORED_CELLS // model.n_outputs)
+    if held_out is None:
+        rows, weight = sample_rows(truth, min(most, _FIRINGS // (len(model.all_rules) + len(model.inputs))))
+        outputs = rules.infer(frame.iloc[rows]).outputs
+        return Scored(model, truth[rows], probabilities(model, outputs) if model.classes else outputs, weight)
+    rows, weight = sample_rows(truth, most)
+    scores = score_matrix(model, held_out, len(truth))[rows]
+    if not np.isfinite(scores).all():
+        raise InputError("held_out must have a finite score for every row")
+    return Scored(model, truth[rows], scores, weight)
+
+
+def _figures(scored: Scored) -> list[tuple[str, str]]:
+    """The names and values of the headline figures."""
+    model, truth, scores, weight = scored.model, scored.truth, scored.scores, scored.weight
+    if model.positive is not None:
+        k = model.classes.index(model.positive)
+        groups = {"": binary_figures(truth == k, scores[:, k], decide(model, scores) == k, weight)}
+    elif model.classes:
+        groups = {"": multiclass_figures(truth, scores, decide(model, scores), weight)}
+    else:
+        names = [f", {name}" * (len(model.targets) > 1) for name in model.targets[:PICTURED_TARGETS]]
+        groups = {name: regression_figures(truth[:, k], scores[:, k], weight) for k, name in enumerate(names)}
+    return [
+        (name + suffix, _figure_text(key, float(figures[key])))
+        for suffix, figures in groups.items()
+        for key, name in _HEADLINES.items()
+        if key in figures
+    ]
+
+
+def _figure_text(key: str, value: float) -> str:
+    if np.isnan(value):
+        return "undefined"
+    return (
+        f"{value:,.5g}"
+        if key in ("rmse", "mae")
+        else f"{value:.3f}"
+        if key in ("auc", "brier", "r2")
+        else percent(value)
+    )
+
+
+def _performance(scored: Scored) -> list[Markup]:
+    if scored.model.classes:
+        drawn = (plots.plot_roc, plots.plot_precision_recall, plots.plot_calibration, plots.plot_confusion)
+        return [_SQUARE.draw(plot, scored) for plot in drawn]
+    frame, targets = Frame(3.3, 3.1, left=0.8), range(min(len(scored.model.targets), PICTURED_TARGETS))
+    return [frame.draw(plot, scored, k) for k in targets for plot in (plots.plot_predictions, plots.plot_errors)]
+
+
+def _training(history: History, classify: bool) -> list[Markup]:
+    if not history:
+        return []
+    merit = (
+        (("train/auc", "train/sensitivity", "train/specificity"), "Figures of merit")
+        if classify
+        else (("train/r2",), "R²")
+    )
+    return [
+        _LOW.draw(plots.plot_history, history),
+        _LOW.draw(plots.plot_history, history, *merit),
+        _LOW.draw(plots.plot_size, history),
+    ]
