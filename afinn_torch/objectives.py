@@ -19,8 +19,11 @@ class Objective(Protocol):
     def losses(self, outputs: Tensor, targets: Tensor) -> Tensor:
         """(..., rows)."""
 
-    def derivatives(self, outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-        """The residual (minus the gradient) and the diagonal of the curvature."""
+    def slope(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        """The gradient of each row's loss, as a new tensor."""
+
+    def curvature(self, outputs: Tensor) -> Tensor:
+        """The diagonal of its second derivative."""
 
     def fitted(self, outputs: Tensor, targets: Tensor, weights: Tensor) -> "Objective":
         """This objective with its noise level set from the residuals, if it has one."""
@@ -38,9 +41,12 @@ class CrossEntropy:
             return both.squeeze(-2)
         return -(outputs.log_softmax(-2) * targets).sum(-2)
 
-    def derivatives(self, outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    def slope(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        return self.predict(outputs) - targets
+
+    def curvature(self, outputs: Tensor) -> Tensor:
         probability = self.predict(outputs)
-        return targets - probability, probability * (1 - probability) + _CURVATURE_FLOOR
+        return probability * (1 - probability) + _CURVATURE_FLOOR
 
     def fitted(self, outputs: Tensor, targets: Tensor, weights: Tensor) -> Objective:
         return self
@@ -58,8 +64,11 @@ class SquaredError:
     def losses(self, outputs: Tensor, targets: Tensor) -> Tensor:
         return ((outputs - targets).square() * (0.5 * self.precision)).sum(-2)
 
-    def derivatives(self, outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-        return (targets - outputs) * self.precision, torch.ones_like(outputs) * self.precision
+    def slope(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        return (outputs - targets) * self.precision
+
+    def curvature(self, outputs: Tensor) -> Tensor:
+        return torch.ones_like(outputs) * self.precision
 
     def fitted(self, outputs: Tensor, targets: Tensor, weights: Tensor) -> Objective:
         shares = weights / weights.sum()

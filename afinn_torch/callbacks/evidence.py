@@ -48,8 +48,10 @@ class Standing:
 
     def derivatives(self, outputs: Tensor) -> tuple[Tensor, Tensor]:
         """The weighted residual and curvature at `outputs`."""
-        residual, curvature = self.objective.derivatives(outputs, self.sample.targets)
-        return residual * self.sample.weights, curvature * self.sample.weights
+        weights = self.sample.weights
+        return self.objective.slope(outputs, self.sample.targets) * -weights, self.objective.curvature(
+            outputs
+        ) * weights
 
     def cost_of(self, slots: Tensor, firing: Tensor) -> Tensor:
         """For each of `slots`, how much the loss rises if that rule alone fired as its row of `firing` says."""

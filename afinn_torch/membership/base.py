@@ -1,7 +1,7 @@
 """The base class of the membership families, and their registry."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from importlib.metadata import entry_points
 from typing import ClassVar, NamedTuple
@@ -56,6 +56,11 @@ class MembershipFunction:
         """The log of the degree. Outside a finite support it falls on from a tiny floor, so that gradients live."""
         degree = self.membership(z, shape)
         return degree.clamp_min(SMALLEST_DEGREE).log() - z.abs() * (degree < SMALLEST_DEGREE)
+
+    def shape_from(self, offsets: Sequence[Tensor]) -> Shape:
+        """The shape values for learned offsets from their starts, kept within their bounds."""
+        parameters = zip(self.shape_parameters.items(), offsets, strict=False)
+        return {name: (offset + p.start).clamp(p.low, p.high) for (name, p), offset in parameters}
 
     def half_range(self, shape: Mapping[str, float]) -> tuple[float, float]:
         """The values of z between which the degree is at least 0.5; infinite on an open side."""

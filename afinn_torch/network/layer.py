@@ -175,7 +175,7 @@ class AFINN(RuleSlots):
         for terms, values in self._log_terms(z, skip_gaussians=by_product):
             total = total.index_add(0, terms // self.n_features, values)
         if self.levels:
-            total = total + EXCLUDED * self._excluded(x).sum(1, dtype=z.dtype)
+            total = total + self.level_penalty(x)
         if self.root != 1:
             total = total / self.root
         return functional.pad(total, (0, 0, 0, 1), value=LOG_HALF) if self.otherwise else total
@@ -192,6 +192,10 @@ class AFINN(RuleSlots):
             live = self.condition_mask[:, columns]
             result[place[:, columns][live]] = EXCLUDED * self._excluded(x)[live].to(z.dtype)
         return result
+
+    def level_penalty(self, x: Tensor) -> Tensor:
+        """(rules, rows): the categorical conditions' part of the log firing."""
+        return EXCLUDED * self._excluded(x).sum(1)
 
     def _standardise(self, x: Tensor) -> Tensor:
         # Neither autocast nor TF32 touches float64, and the expanded square needs its digits.
@@ -213,10 +217,7 @@ class AFINN(RuleSlots):
             for terms in self.live_terms[span].split(step):
                 at = terms[:, None]
                 inverse_width = (-self.log_widths(z.dtype).take(at)).exp() * torch.where(self.mirrored.take(at), -1, 1)
-                shape = {
-                    name: (raw.take(at).to(z.dtype) + parameter.start).clamp(parameter.low, parameter.high)
-                    for (name, parameter), raw in zip(family.shape_parameters.items(), self.raw_shapes, strict=False)
-                }
+                shape = family.shape_from([raw.take(at).to(z.dtype) for raw in self.raw_shapes])
                 offsets = z.T.index_select(0, terms % self.n_features) - self.raw_centres.take(at)
                 yield terms, family.log_membership(offsets * inverse_width, shape)
 

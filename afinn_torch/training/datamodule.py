@@ -52,35 +52,35 @@ class TableData(LightningDataModule):
         weights *= self.total_weight / weights.sum()
         return Sample(self.rows.inputs[drawn], self.rows.targets[:, drawn], weights, objective)
 
-    def batches(self, trainer: Trainer) -> Iterator[Rows]:
+    def batches(self, trainer: Trainer) -> list[Rows]:
         """The current epoch's batches, with weights that add up to 1."""
         device = trainer.strategy.root_device
         inputs, targets, weights = self.rows = Rows(*(part.to(device) for part in self.rows))
         if len(inputs) <= self.batch_size:
-            yield from [Rows(inputs, targets, weights / self.total_weight)] * self.steps_per_epoch
-            return
+            return [Rows(inputs, targets, weights / self.total_weight)] * self.steps_per_epoch
         generator = self.generator(1, trainer.current_epoch, trainer.global_rank)
         drawn = self._draw(self.steps_per_epoch, self.batch_size, generator)
-        shares = torch.nn.functional.normalize(1 / self.emphasis[drawn], p=1, dim=1)
-        for index, share in zip(drawn.to(device), shares.to(device), strict=True):
-            yield Rows(inputs.index_select(0, index), targets.index_select(1, index), share)
+        shares = torch.nn.functional.normalize(1 / self.emphasis[drawn], p=1, dim=1).to(device)
+        index = drawn.flatten().to(device)
+        parts = inputs.index_select(0, index).split(self.batch_size), targets[:, index].split(self.batch_size, 1)
+        return list(map(Rows, *parts, shares))
 
     def train_dataloader(self) -> "_Epoch":
         return _Epoch(self)
 
-    def transfer_batch_to_device(self, batch: Rows, device: torch.device, dataloader_idx: int) -> Rows:
+    def transfer_batch_to_device(self, batch: list[Rows], device: torch.device, dataloader_idx: int) -> list[Rows]:
         return batch
 
 
 class _Epoch:
-    """Has a length, so that Lightning does not read ahead into an epoch that has not begun."""
+    """One item: the epoch's batches. It has a length, so Lightning does not read ahead into the next epoch."""
 
     def __init__(self, data: TableData) -> None:
         self.data = data
 
     def __len__(self) -> int:
-        return self.data.steps_per_epoch
+        return 1
 
-    def __iter__(self) -> Iterator[Rows]:
+    def __iter__(self) -> Iterator[list[Rows]]:
         assert self.data.trainer is not None
-        return self.data.batches(self.data.trainer)
+        yield self.data.batches(self.data.trainer)

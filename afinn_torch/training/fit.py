@@ -99,14 +99,14 @@ def fit_cases(
     # Larger tables bear, and reward, more and larger steps.
     growth = max(0.0, math.log10(len(cases) / 1000))
     batch_size = config.batch_size or 256 * (1 + int(growth))
-    steps = config.steps_per_epoch or round(16 * (1 + growth))
+    steps = config.steps_per_epoch or round(20 * (1 + growth / 2))
     data = TableData(rows, emphasis(cases), batch_size, steps, config.seed)
     sample = data.sample(round(SAMPLE_ROWS * (1 + growth)), recipe.objective)
 
     callbacks = [*recipe.callbacks, *observers.callbacks]
     if observers.logger is not None:
         callbacks.append(Curves(chosen.names, bool(cases.classes), held_out and preparation.rows(held_out)))
-    with quiet_lightning(), torch.enable_grad():
+    with quiet_lightning():
         learner = RuleLearner(recipe.network, data, sample, recipe.tuning)
         trainer = make_trainer(config, batch_size * recipe.network.raw_centres.numel(), callbacks, observers.logger)
         trainer.fit(learner, datamodule=data, ckpt_path=observers.resume_from)

@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 from lightning.pytorch import LightningModule
 from torch import Tensor
+from torch.optim.adam import adam
 
 from afinn_features.errors import InputError
 from afinn_torch.callbacks import Sample
@@ -14,26 +14,37 @@ from afinn_torch.callbacks.base import progress
 from afinn_torch.callbacks.evidence import Standing
 from afinn_torch.network import AFINN
 from afinn_torch.training.datamodule import Rows, TableData
+from afinn_torch.training.gradients import DenseGradient, Gradient, ShortRuleGradient
 
 NARROWEST_REACH = 0.12  # in SDs
-SETTLING_FROM = 0.75  # the share of the run after which the learning rate falls
+READING_FROM = 0.3  # the share of the run after which the reader's loss counts, on every other step
+SETTLING_FROM = 0.8  # and after which the learning rate falls
+CONFINE_EVERY = 4  # steps
 
 
 @dataclass(frozen=True)
 class Tuning:
-    """The penalties are on the loss summed over all rows, so their pull fades as a table grows."""
+    """The penalties are on the loss summed over all rows, so their pull fades as a table grows.
+
+    Narrowness and jitter also grow with the share of the targets' variance that the rules leave unexplained. That is
+    measured each epoch, so noisy tables get smooth rules and clean ones sharp rules.
+    """
 
     learning_rate: float
     consequent_rate: float
     consequent_penalty: float  # times half the sum of squared consequents
     narrowness_penalty: float  # times half the sum of 1 / reach² over the terms
-    jitter: float  # the SD of the input noise for 200 rows that the rules do not explain at all
-    bounded_terms: bool  # every term must fail somewhere in the training range, so that it prints as a range
-    probabilities: bool  # the consequents are probabilities, not logits
+    jitter: float  # the SD of the input noise at 200 rows
+    reading_weight: float = 0.0  # see ShortRuleGradient
+    short_rules: bool = False  # each term must fail somewhere in the training range, so that it prints as a range
+    probabilities: bool = False  # the consequents are probabilities, not logits
 
 
 class RuleLearner(LightningModule):
-    """Trains `network` on standardised rows whose columns lie between `low` and `high`."""
+    """Trains `network` on standardised rows.
+
+    A step takes less time than Lightning's loop around it, so one Lightning batch holds an epoch's steps.
+    """
 
     low: Tensor
     high: Tensor
@@ -42,8 +53,8 @@ class RuleLearner(LightningModule):
 
     def __init__(self, network: AFINN, data: TableData, sample: Sample, tuning: Tuning) -> None:
         super().__init__()
+        self.automatic_optimization = False
         self.network, self.data, self.rule_sample, self.tuning = network, data, sample, tuning
-        self.objective = sample.objective
         self.history: list[dict[str, float]] = []
         # Where each family's membership falls to 0.5, in widths; a shoulder counts as a Gaussian of like steepness.
         ranges = [family.starting_half_range for family in network.families]
@@ -66,37 +77,46 @@ class RuleLearner(LightningModule):
     def on_fit_start(self) -> None:
         self.rule_sample = self.rule_sample.to(self.device)
 
-    @torch.no_grad()
-    def on_train_epoch_start(self) -> None:
-        pace = min(1.0, (1 - progress(self.trainer)) / (1 - SETTLING_FROM))
-        terms, consequents = self.trainer.optimizers[0].param_groups
-        terms["lr"], consequents["lr"] = pace * self.tuning.learning_rate, pace * self.tuning.consequent_rate
+    def training_step(self, batches: list[Rows], batch_idx: int) -> None:
+        with torch.no_grad(), torch.autocast(self.device.type, enabled=False):
+            self._tune(batches)
 
-        standing = Standing(self.network, self.rule_sample)
-        self.objective = standing.objective
-        # Jitter smooths the rules most where data are few and noisy.
-        level = self.tuning.jitter * math.sqrt(standing.unexplained() * 200 / self.data.total_weight)
+    def _tune(self, batches: list[Rows]) -> None:
+        network, tuning, done = self.network, self.tuning, progress(self.trainer)
+        optimizer = self.trainer.optimizers[0]
+        pace = min(1.0, (1 - done) / (1 - SETTLING_FROM))
+        for group, rate in zip(optimizer.param_groups, (tuning.learning_rate, tuning.consequent_rate), strict=True):
+            group["lr"] = pace * rate
+
+        standing = Standing(network, self.rule_sample)
+        unexplained, rows = max(standing.unexplained(), 0.01), len(batches[0].inputs)
         generator = self.data.generator(2, self.current_epoch, self.global_rank)
-        rows = min(self.data.batch_size, len(self.data.emphasis)) + self.data.steps_per_epoch
-        self._noise = torch.randn(rows, len(self.low), generator=generator).to(self.device) * (level * self.is_number)
-        penalty = self.tuning.narrowness_penalty / self.data.total_weight
-        self._widening = self.network.condition_mask * (penalty / self.reach.square())
+        noise = torch.randn(rows + len(batches), network.n_features, generator=generator).to(self.device)
+        noise *= self.is_number * (tuning.jitter * math.sqrt(unexplained * 200 / self.data.total_weight))
+        penalty = tuning.narrowness_penalty * unexplained / self.data.total_weight
+        widening = network.condition_mask * (penalty / self.reach.square())
+        reading_weight = 2 * tuning.reading_weight if done >= READING_FROM else 0.0
+        gradient: Gradient = (ShortRuleGradient if tuning.short_rules else DenseGradient)(network, standing.objective)
 
-    def training_step(self, batch: Rows, batch_idx: int) -> Tensor:
-        outputs = self.network(batch.inputs + self._noise[batch_idx : batch_idx + len(batch.inputs)])
-        return self.objective.losses(outputs.T, batch.targets) @ batch.weights
+        parameters, widths, world_size = list(network.parameters()), network.raw_widths, self.trainer.world_size
+        for step, (inputs, targets, weights) in enumerate(batches):
+            gradient.write(Rows(inputs + noise[step : step + rows], targets, weights), reading_weight * (step % 2))
+            if world_size > 1:
+                for parameter in parameters:
+                    torch.distributed.all_reduce(_grad(parameter).div_(world_size))
+            _grad(widths).addcmul_((widths * -2).exp_(), widening, value=-1)
+            if step == 0:  # through Lightning, which counts it, and through Adam's own set-up
+                self.optimizers().step()  # type: ignore[union-attr]
+            else:
+                _bare_step(optimizer)
+            if (len(batches) - 1 - step) % CONFINE_EVERY == 0:
+                self._confine()
 
-    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
-        widths = self.network.raw_widths
-        assert widths.grad is not None
-        widths.grad.addcmul_((-2 * widths.detach()).exp_(), self._widening, value=-1)
-
-    @torch.no_grad()
-    def on_train_batch_end(self, outputs: Any, batch: Any, batch_idx: int) -> None:
+    def _confine(self) -> None:
         network = self.network
         centres = network.raw_centres.clamp_(self.low, self.high)
         network.raw_widths.clamp_min_((NARROWEST_REACH / self.reach).log_())
-        if self.tuning.bounded_terms:
+        if self.tuning.short_rules:
             farthest = torch.maximum(centres - self.low, self.high - centres).clamp_min_(2 * NARROWEST_REACH)
             network.raw_widths.clamp_max_(farthest.mul_(0.95).div_(self.reach).log_())
         if self.tuning.probabilities:
@@ -106,7 +126,7 @@ class RuleLearner(LightningModule):
 
     def on_train_epoch_end(self) -> None:
         for name, parameter in self.network.named_parameters():
-            if not parameter.isfinite().all():
+            if not parameter.detach().sum().isfinite():
                 families = ", ".join(family.name for family in self.network.distinct_families)
                 raise InputError(
                     f"the loss turned NaN in epoch {self.current_epoch + 1}, and so did {name}: either the learning "
@@ -119,3 +139,20 @@ class RuleLearner(LightningModule):
 
     def set_extra_state(self, state: list[dict[str, float]]) -> None:
         self.history = state
+
+
+def _grad(parameter: Tensor) -> Tensor:
+    assert parameter.grad is not None
+    return parameter.grad
+
+
+def _bare_step(optimizer: torch.optim.Optimizer) -> None:
+    """`optimizer.step()` without its hooks and device checks, which cost more than the update."""
+    for group in optimizer.param_groups:
+        parameters = group["params"]
+        first, second, steps = (
+            [optimizer.state[p][key] for p in parameters] for key in ("exp_avg", "exp_avg_sq", "step")
+        )
+        (beta1, beta2), grads = group["betas"], [_grad(parameter) for parameter in parameters]
+        settings = {name: group[name] for name in ("lr", "weight_decay", "eps", "amsgrad", "maximize", "fused")}
+        adam(parameters, grads, first, second, [], steps, beta1=beta1, beta2=beta2, **settings)

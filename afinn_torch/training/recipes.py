@@ -56,7 +56,7 @@ def make_recipe(config: Config, cases: Cases, rows: Rows) -> Recipe:
             RuleMerging(),
             RulePruning(budget, config.max_conditions, min_gain=None, times=(0.5,)),
         ]
-        tuning = Tuning(rate, rate / 2, 0.0, strength, 1.5 * strength, bounded_terms=False, probabilities=classify)
+        tuning = Tuning(rate, rate / 2, 0.0, strength, 1.5 * strength, probabilities=classify)
         return Recipe(network, "identity", SquaredError(), tuning, callbacks)
 
     limit = config.max_conditions
@@ -67,12 +67,12 @@ def make_recipe(config: Config, cases: Cases, rows: Rows) -> Recipe:
     ]
     tuning = Tuning(
         learning_rate=rate,
-        consequent_rate=rate * (3 if classify else 1.2),
-        consequent_penalty=strength * (0.06 if classify else 0.3),
-        narrowness_penalty=strength * 0.7,
-        jitter=strength * 0.25,
-        bounded_terms=limit is not None,
-        probabilities=False,
+        consequent_rate=rate * (2.4 if classify else 1),
+        consequent_penalty=strength * (0.05 if classify else 0.5),
+        narrowness_penalty=strength * 9 / len(rows.targets),
+        jitter=strength * 0.15,
+        reading_weight=0.1 if classify else 0.0,
+        short_rules=limit is not None,
     )
     if not classify:
         return Recipe(network, "identity", SquaredError(), tuning, callbacks)

@@ -53,6 +53,10 @@ def make_trainer(config: Config, step_size: int, callbacks: Sequence[Callback], 
     }
     options["callbacks"] = [*callbacks, *map(_as_callback, options.get("callbacks") or ())]
     options.setdefault("enable_checkpointing", any(isinstance(each, Checkpoint) for each in options["callbacks"]))
+    if str(options.get("precision") or 32) not in ("32", "32-true", "bf16-mixed"):
+        raise InputError("trainer: rules are tuned in float32 and stored in float64, so precision must be 32")
+    if options.get("gradient_clip_val") or options.get("accumulate_grad_batches", 1) != 1:
+        raise InputError("trainer: gradients are neither clipped nor accumulated; set learning_rate or batch_size")
     if options["accelerator"] == "auto":
         wants_gpu = step_size >= GPU_FROM_STEP_SIZE or options["devices"] != 1
         options["accelerator"] = "cuda" if wants_gpu and torch.cuda.is_available() else "cpu"
