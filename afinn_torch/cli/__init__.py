@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import sys
 from collections.abc import Sequence
 
@@ -41,12 +42,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         args.settings = others
     elif others:
         parser.error(f"unrecognized arguments: {' '.join(others)}")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a label that the terminal cannot show must not end a run
     try:
         args.run(args)
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         return 0
     except (InputError, OSError) as error:
         print(f"afinn {args.command}: error: {error}", file=sys.stderr)
+        return 2
+    except MemoryError:
+        print(f"afinn {args.command}: error: this input needs more memory than there is", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print(f"afinn {args.command}: interrupted", file=sys.stderr)

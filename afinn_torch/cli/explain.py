@@ -6,35 +6,24 @@ from pathlib import Path
 from afinn_features.errors import InputError
 from afinn_features.files import refuse_existing
 from afinn_torch.cli.config_options import add_model_argument, model_from_args
+from afinn_torch.cli.scoring import add_table_argument, table_for
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_argument(parser)
-    parser.add_argument("table", metavar="TABLE", help="a .csv, .tsv, .parquet or .xlsx file")
+    add_table_argument(parser)
     parser.add_argument("--row", required=True, metavar="ID", help="the row's id; without ids, its number from 1")
-    parser.add_argument("--id", metavar="COLUMN", help="the column of ids (default: found by its name)")
     parser.add_argument("--out", type=Path, metavar="PAGE", help="also write an .html page with charts")
     parser.add_argument("--overwrite", action="store_true", help="replace an existing page")
 
 
 def run(args: argparse.Namespace) -> None:
-    from afinn_features.tables import find_cases, read_table, refuse_other_extraction
-    from afinn_torch.data.inputs import CategoryInput, NumberInput
-
     if args.out:
         if args.out.suffix.lower() not in (".html", ".htm") or args.out.is_dir():
             raise InputError(f"{args.out}: the page is a file whose name ends in .html")
         refuse_existing(args.out, args.overwrite)
     rules = model_from_args(args)
-    numbers = [spec.name for spec in rules.inputs if isinstance(spec, NumberInput)]
-    levels = {
-        spec.name: [level for level in spec.levels if level is not None]
-        for spec in rules.inputs
-        if isinstance(spec, CategoryInput)
-    }
-    table = read_table(args.table, numbers=numbers, levels=levels, text=[args.id] if args.id else [])
-    refuse_other_extraction(table, rules.extraction)
-    cases = find_cases(table, args.id)
+    table, cases = table_for(rules, args)
     row = cases.position(args.row)
     if not cases.measured[row]:
         raise InputError(f"{args.row} could not be measured ({cases.status.iloc[row]}), so it has no answer")

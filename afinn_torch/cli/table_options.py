@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from afinn_features.errors import InputError
 
 if TYPE_CHECKING:
-    from afinn_features.tables import Cohort, ColumnRoles
+    from afinn_features.tables import ColumnRoles
 
 _TASKS = ("classification", "regression")
 _LISTS = {
@@ -45,13 +45,6 @@ def roles_from_args(args: argparse.Namespace, saved: Mapping[str, Any] | None = 
 
 def _as_list(value: object) -> tuple[str, ...]:
     return () if value is None else tuple(map(str, value if isinstance(value, list | tuple) else [value]))
-
-
-def cohort_from_args(args: argparse.Namespace, saved: Mapping[str, Any] | None = None) -> "Cohort":
-    """Read `args.table` with those roles."""
-    from afinn_features.tables import load_cohort
-
-    return load_cohort(args.table, roles_from_args(args, saved))
 
 
 def add_label_options(parser: argparse.ArgumentParser) -> None:

@@ -11,7 +11,7 @@ from afinn_torch.data.encoding import Encoder, Floats
 from afinn_torch.data.summary import Scaling, describe_inputs
 from afinn_torch.network import AFINN
 from afinn_torch.rules.conversion import build_network, store_rule
-from afinn_torch.rules.links import rule_classes
+from afinn_torch.rules.links import probabilities, rule_classes
 from afinn_torch.rules.schema import Link, Model, StoredRule
 
 
@@ -67,10 +67,11 @@ def with_records(model: Model, cases: Cases) -> Model:
     return model.changed(rules=ranked, otherwise=rules[-1] if model.otherwise else None)
 
 
-def outputs_for(model: Model, cases: Cases) -> Floats:
-    """(rows, outputs) for cases that were encoded together with the model's training cases."""
+def scores_for(model: Model, cases: Cases) -> Floats:
+    """Probabilities, or predicted values, for cases that were encoded together with the model's training cases."""
     then = np.array([rule.then for rule in model.all_rules])
-    return np.concatenate([logs.softmax(0).numpy().T @ then for logs in _log_firings(model, cases)])
+    outputs = np.concatenate([logs.softmax(0).numpy().T @ then for logs in _log_firings(model, cases)])
+    return probabilities(model, outputs) if model.classes else outputs
 
 
 def _log_firings(model: Model, cases: Cases) -> Iterator[torch.Tensor]:

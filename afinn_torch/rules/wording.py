@@ -15,8 +15,8 @@ from afinn_torch.rules.schema import Model, StoredCondition, StoredRule
 
 GRADES = ("very small", "small", "normal", "large", "very large")
 GRADE_CUTS = (-1.5, -0.5, 0.5, 1.5)  # in training SDs from the training mean
-_FROM_GRADE = {1: "small or larger", 2: "normal or larger", 3: "large or very large", 4: "very large"}
-_UP_TO_GRADE = {0: "very small", 1: "small or very small", 2: "normal or smaller", 3: "large or smaller"}
+_FROM_GRADE = {0: "not among the smallest", 1: "small or larger", 2: "normal or larger", 3: "large or very large"}
+_UP_TO_GRADE = {1: "small or very small", 2: "normal or smaller", 3: "large or smaller", 4: "not among the largest"}
 _MOST_LISTED_LEVELS = 4
 _NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 
@@ -131,21 +131,14 @@ def _level_words(levels: Sequence[str | None], spec: CategoryInput) -> str:
 
 
 def _range_words(low: float, high: float, spec: NumberInput) -> str:
-    """Each end of the range goes to its nearest grade cut, and the words name the grades in between."""
+    """Names every grade that the range touches, so that no case inside it has a grade outside the words."""
     words = spec.grades or GRADES
-    first = 0 if math.isinf(low) else _nearest_cut(low, spec) + 1
-    last = 4 if math.isinf(high) else _nearest_cut(high, spec)
-    if math.isinf(high):
-        return _FROM_GRADE[first] if words is GRADES else words[4] if first == 4 else f"at least {words[first]}"
-    if math.isinf(low):
-        return _UP_TO_GRADE[last] if words is GRADES else words[0] if last == 0 else f"at most {words[last]}"
-    if first > last:
-        first = last = grade_index((low + high) / 2, spec)
+    first, last = grade_index(low, spec), grade_index(high, spec)
+    if math.isinf(high) and first < 4:
+        return _FROM_GRADE[first] if words is GRADES or first == 0 else f"at least {words[first]}"
+    if math.isinf(low) and last > 0:
+        return _UP_TO_GRADE[last] if words is GRADES or last == 4 else f"at most {words[last]}"
     return words[first] if first == last else f"{words[first]} to {words[last]}"
-
-
-def _nearest_cut(value: float, spec: NumberInput) -> int:
-    return min(range(len(GRADE_CUTS)), key=lambda k: abs((value - spec.mean) / spec.sd - GRADE_CUTS[k]))
 
 
 def grade_index(value: float, spec: NumberInput) -> int:

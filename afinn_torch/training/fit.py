@@ -4,21 +4,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-import torch
 from lightning.pytorch import Callback
 from lightning.pytorch.loggers import Logger
-from numpy.typing import ArrayLike
 
 from afinn_features.errors import InputError
 from afinn_torch.data.cases import Cases, Label
-from afinn_torch.data.encoding import Floats, Table
 from afinn_torch.membership.plugins import load_plugins
-from afinn_torch.rules import RuleBase
-from afinn_torch.rules.building import model_from_network, outputs_for, with_records
-from afinn_torch.rules.links import probabilities
+from afinn_torch.rules.building import model_from_network
 from afinn_torch.rules.schema import Model
 from afinn_torch.training.config import Config
 from afinn_torch.training.curves import Curves
@@ -46,28 +39,6 @@ class Fitted:
 
     model: Model
     history: list[dict[str, float]]
-    is_first_rank: bool
-
-
-def fit_rules(
-    X: Table,
-    y: Any,
-    config: Config | None = None,
-    *,
-    classify: bool = True,
-    positive: Label | None = None,
-    sample_weight: ArrayLike | None = None,
-    groups: ArrayLike | None = None,
-) -> RuleBase:
-    """Learn rules from a table. `groups` keeps rows together when a threshold is set from held-out predictions."""
-    config = config or Config()
-    cases = Cases.of(X, y, classify=classify, sample_weight=sample_weight)
-    positive = positive_class(cases, positive, config)
-    canonical = cases.canonical()
-    model = fit_cases(canonical, config, positive).model
-    if config.sensitivity is not None:
-        model = with_threshold(model, cases, held_out_scores(cases, groups, config, positive), config.sensitivity)
-    return RuleBase(with_records(model, canonical))
 
 
 def positive_class(cases: Cases, asked: Label | None, config: Config) -> Label | None:
@@ -113,38 +84,4 @@ def fit_cases(
 
     network, scaling = preparation.in_own_units(recipe.network), preparation.scaling.keep(preparation.columns)
     model = model_from_network(network, chosen, scaling, link=recipe.link, positive=positive, clip=True)
-    return Fitted(model.model_copy(update={"columns": cases.names}), learner.history, trainer.is_global_zero)
-
-
-def held_out_scores(
-    cases: Cases, groups: ArrayLike | None, config: Config, positive: Label | None, logger: Logger | None = None
-) -> Floats:
-    """Each row's probabilities (or values) from rules that never saw its group. `logger` follows the first fold."""
-    from afinn_torch.data.splits import make_folds  # scikit-learn is slow to import
-
-    labels = cases.targets if cases.classes else None
-    folds = make_folds(len(cases), config.folds, labels=labels, groups=groups, seed=config.seed)
-    one_process = {name: value for name, value in config.trainer.items() if name not in _ONLY_FOR_THE_MAIN_FIT}
-    config = config.changed({"trainer": one_process})
-    scores = np.empty((len(cases), len(cases.classes or cases.target_names)))
-    for number, (training, scored) in enumerate(folds):
-        observers = Observers(logger if number == 0 else None)
-        held_out = cases.take(scored)
-        model = fit_cases(cases.take(training).canonical(), config, positive, observers, held_out).model
-        outputs = outputs_for(model, held_out)
-        scores[scored] = probabilities(model, outputs) if cases.classes else outputs
-    return scores
-
-
-_ONLY_FOR_THE_MAIN_FIT = ("devices", "strategy", "num_nodes", "callbacks")
-
-
-def with_threshold(model: Model, cases: Cases, scores: Floats, sensitivity: float) -> Model:
-    """The model with the highest threshold at which held-out `scores` reach `sensitivity`."""
-    column = model.classes.index(model.positive)
-    own = cases.targets == column
-    order = np.argsort(-scores[own, column], kind="stable")
-    found = cases.counts[own][order].cumsum()
-    return model.changed(
-        threshold=float(scores[own, column][order][np.argmax(found >= sensitivity * found[-1] - 1e-9)])
-    )
+    return Fitted(model.model_copy(update={"columns": cases.names}), learner.history)

@@ -1,0 +1,83 @@
+"""`afinn train`: learn rules from a table into a run folder."""
+
+import argparse
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from afinn_torch.cli.config_options import add_config_options, config_from_args
+from afinn_torch.cli.table_options import add_table_options, roles_from_args
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from afinn_torch.runs import Run
+
+_LEADING_FIGURES = ("auc", "sensitivity", "specificity", "balanced_accuracy", "r2", "rmse")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "table", nargs="?", metavar="TABLE", help="default: the config's table, or scikit-learn's breast-cancer data"
+    )
+    parser.add_argument("--out", type=Path, metavar="RUN", help="the run's folder (default: a new one in runs/)")
+    parser.add_argument("--overwrite", action="store_true", help="replace an earlier run")
+    parser.add_argument(
+        "--resume", action="store_true", help="do nothing if RUN is finished (an unfinished run always resumes)"
+    )
+    add_table_options(parser)
+    add_config_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from afinn_features.tables import load_cohort, make_cohort
+    from afinn_torch.runs import UNFINISHED, is_first_process, train_run
+
+    folder = args.out or _new_folder()
+    if args.resume and (folder / "rules.json").exists() and not (folder / UNFINISHED).exists():
+        print(f"{folder} is finished")
+        return
+    config = config_from_args(args)
+    roles, table = roles_from_args(args, config.data), args.table or config.data.get("table")
+    if table:
+        table = str(Path(str(table)).resolve())
+        cohort = load_cohort(table, roles).training_part()
+    else:
+        roles = replace(roles, target=roles.target or ("diagnosis",), positive=roles.positive or ("malignant",))
+        cohort = make_cohort(breast_cancer_table(), roles).training_part()
+    if is_first_process():
+        print(f"Table: {table or 'the Wisconsin breast-cancer data that scikit-learn ships'}")
+        print(*cohort.notes, sep="\n", flush=True)
+    config = config.changed({"data": {"table": table, **asdict(roles)}})
+    if finished := train_run(cohort, config, folder, overwrite=args.overwrite):
+        _show(finished, config.folds)
+        print(f"\nWrote {folder}. Open {folder / 'report.html'}, or run: tensorboard --logdir {folder}")
+
+
+def breast_cancer_table() -> "pd.DataFrame":
+    """569 real biopsies: 30 measurements of cell nuclei, and `diagnosis`."""
+    from sklearn.datasets import load_breast_cancer
+
+    data = load_breast_cancer(as_frame=True)
+    table: pd.DataFrame = data.data.assign(diagnosis=data.target_names[data.target])
+    return table
+
+
+def _new_folder() -> Path:
+    """The first of runs/1, runs/2, ... that holds no finished run, so that every DDP rank finds the same one."""
+    number = 1
+    while Path("runs", str(number), "rules.json").exists():
+        number += 1
+    return Path("runs", str(number))
+
+
+def _show(finished: "Run", folds: int) -> None:
+    from afinn_torch.rules.table import how_to_read
+
+    rules = finished.rules
+    print(f"\n{len(rules)} rules, {rules.n_conditions} conditions. {how_to_read(rules.model)}\n{rules}\n")
+    titles = {"training_rows": "On its own training rows", "held_out_rows": f"Held out in {folds} folds"}
+    for part, figures in finished.figures.items():
+        leading = {name: value for name, value in figures.items() if name.split()[0] in _LEADING_FIGURES}
+        shown = (f"{name.replace('_', ' ')} {value:.3f}" for name, value in leading.items() if value is not None)
+        print(f"{titles[part]}: {', '.join(shown)}")
