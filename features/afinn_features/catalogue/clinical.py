@@ -8,11 +8,15 @@ _DEGREE = ("very slight", "slight", "moderate", "marked", "very marked")
 _LEVEL = ("very low", "low", "moderate", "high", "very high")
 _SIZE = ("very small", "small", "medium", "large", "very large")
 # Most lesions have none of these, so the grade around the mean starts at zero and must be true of zero.
-_PATCH = ("minimal", "very small", "absent or small", "sizeable", "extensive")
+_PATCH = ("negligible", "minimal", "scant", "noticeable", "conspicuous")
 
 
 def _graded(name: str, label: str, unit: str, definition: str, grades: Grades = _DEGREE) -> Feature:
     return Feature(name, "clinical", label, unit, definition, grades[1], grades[3], grades)
+
+
+def _doubled(name: str, label: str, definition: str, grades: Grades = _DEGREE) -> Feature:
+    return _graded(name, label, "points", f"{definition} Each point is about a doubling.", grades)
 
 
 def _counted(name: str, noun: str, definition: str) -> Feature:
@@ -37,22 +41,21 @@ _ASYMMETRY = (
         "",
         "Mean difference in pigment between opposite points, over the pigment's standard deviation.",
     ),
-    _graded(
-        "colour_asymmetry",
-        "asymmetry of colour",
-        "",
-        "Mean CIELAB distance between opposite points, leaving out lightness.",
-    ),
-    _graded(
+    _doubled("colour_asymmetry", "asymmetry of colour", "Mean distance in CIELAB a and b between opposite points."),
+    _doubled(
         "structure_asymmetry",
         "asymmetry of structure",
-        "",
-        "Mean difference between opposite points in the strength of local texture, in CIELAB lightness.",
+        "Mean difference between opposite points in the strength of light and dark texture.",
+    ),
+    _doubled(
+        "red_asymmetry",
+        "asymmetry of reddish mottling",
+        "Mean difference between opposite points in how much redness varies, beyond what darkness explains.",
     ),
     _counted(
         "asymmetric_axes",
         "asymmetric axes",
-        "How many of the two principal axes mirror the pigment with a mean error above a quarter of its mean.",
+        "How many of the two principal axes mirror the pigment with a mean error above a quarter of its typical level.",
     ),
 )
 
@@ -64,20 +67,16 @@ _BORDER = (
         "Square root of the lesion's share of the picture. It depends on magnification and is no diameter in mm.",
         _SIZE,
     ),
-    _graded(
-        "border_notching", "notching of the outline", "%", "Share of the convex hull that the lesion leaves empty."
-    ),
-    _graded(
+    _doubled("border_notching", "notching of the outline", "Share of the convex hull that the lesion leaves empty."),
+    _doubled(
         "rim_raggedness",
         "raggedness of pigment at the rim",
-        "",
-        "How fast pigment comes and goes on the way around the outer quarter of the radius (root mean square).",
+        "How fast pigment comes and goes on the way around the outer quarter of the radius.",
     ),
-    _graded(
-        "rim_colour_change",
-        "colour change around the rim",
-        "",
-        "How fast the balance of grey and brown changes on the way around the outer quarter of the radius.",
+    _doubled(
+        "fringe_patchiness",
+        "patchiness just outside the outline",
+        "Depth of the pale gaps between traces of pigment, up to 0.45 radii outside, relative to the lesion's pigment.",
     ),
     _counted(
         "abrupt_sectors",
@@ -95,7 +94,7 @@ _BORDER = (
 
 _COLOURS = (
     _colour("black", "L below 22"),
-    _colour("white", "L above 80, lighter than the skin, and chroma below 17"),
+    _colour("white", "L above 76, as light as the skin, and chroma below 15"),
     _colour("red", "a above 20 and above 1.25 b, L above 35"),
     _colour("blue-grey", "b below 9, a below 14, L from 22 to 70"),
     _colour("dark brown", "L below 48, and none of the colours above"),
@@ -105,55 +104,56 @@ _COLOURS = (
         "veil_area",
         "blue-white veil-like area",
         "%",
-        "Share of the lesion in confluent, milky blue patches: blue-grey with b below 4 and L above 35.",
+        "Share of the lesion in confluent, milky blue patches: blue-grey with b below 3 and L above 28.",
         _PATCH,
     ),
     _graded(
         "regression_area",
         "pale regression-like area",
         "%",
-        "Share of the lesion in confluent inner patches that are nearly as light as the skin and less brown.",
+        "Share of the lesion in confluent pale patches that are hardly brown and have darker pigment around them.",
         _PATCH,
     ),
-    _graded(
+    _doubled(
         "colour_variety",
         "variety of colour",
-        "",
         "Spread of the lesion's CIELAB colours away from their main run from light to dark.",
         _LEVEL,
     ),
-    _graded(
+    _doubled(
         "red_mottling",
-        "mottling with red or pink",
-        "",
-        "Contrast in redness (CIELAB a) between small neighbouring patches, beyond what their darkness explains.",
+        "reddish mottling",
+        "Contrast in redness (CIELAB a) between neighbouring patches, beyond what their darkness explains.",
+    ),
+    _doubled(
+        "grey_mottling",
+        "mottling of grey and brown",
+        "Contrast in yellowness (CIELAB b) between neighbouring patches, beyond what their darkness explains.",
     ),
     _graded(
-        "blue_mottling",
-        "mottling of grey and brown",
+        "red_scatter",
+        "scatter of the redder patches",
         "",
-        "Contrast in yellowness (CIELAB b) between small neighbouring patches, beyond what their darkness explains.",
+        "How often redder and less red parts alternate around the centre, however faint the difference is.",
     ),
 )
 
 _PATTERN = (
-    _graded(
+    _doubled(
         "pigment_disorder",
         "disorder of the pigment pattern",
-        "",
-        "0 if pigment only fades from the centre outwards, 100 if it changes in all directions alike.",
+        "Share of the pigment's slopes that do anything but fade from the centre outwards.",
     ),
     _graded(
+        "ring_departure",
+        "departure from a concentric pattern",
+        "%",
+        "The pigment's spread within rings that follow the outline, as a share of its whole spread.",
+    ),
+    _doubled(
         "pigment_patchiness",
         "patchiness of pigment",
-        "",
-        "Contrast between small pigmented and pale patches, as a percentage of full pigment.",
-    ),
-    _graded(
-        "core_unevenness",
-        "unevenness of the centre",
-        "",
-        "How fast broad light and dark areas alternate on the way around the inner 60% of the radius.",
+        "Contrast between small pigmented and pale patches, relative to the lesion's pigment.",
     ),
     _graded(
         "darkest_pigment",
@@ -187,13 +187,6 @@ _STRUCTURES = (
         _PATCH,
     ),
     _counted("streak_count", "streak-like lines", "Short dark lines at the rim that run across the border."),
-    _graded(
-        "pattern_coarseness",
-        "grain of the pigment pattern",
-        "",
-        "Contrast of features about 8 pixels wide over that of the finest, in red light at the working size.",
-        ("very fine", "fine", "medium", "coarse", "very coarse"),
-    ),
 )
 
 CLINICAL_FEATURES = (*_ASYMMETRY, *_BORDER, *_COLOURS, *_PATTERN, *_STRUCTURES)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from afinn_features.measures.clinical.plate import Finding, Plate, blur, rms, slopes
+from afinn_features.measures.clinical.plate import Finding, Plate, blur, detail, slopes
 from afinn_features.measures.clinical.view import CHART_RADIUS, RIM, View, X, Y, polar_slopes
 from afinn_features.morphology import as_bytes
 
@@ -15,17 +15,14 @@ _SECTOR = ((np.arctan2(Y, X) + np.pi) / (2 * np.pi) * SECTORS).astype(int) % SEC
 
 def find_border(view: View) -> dict[str, Finding]:
     chart, lesion = view.chart, view.lesion
-    rim = chart.band(0, RIM)
-    red, _, blue = chart.density
     # Saturating the pigment makes a notch in pale brown count as much as one in black.
-    _, presence = polar_slopes(np.tanh(3 * blue))
-    greyness = red - blue * float((red * blue)[chart.mask].mean() / (rms(blue[chart.mask]) ** 2 + 1e-6))
-    _, grey = polar_slopes(blur(greyness, 1.5))
+    _, around = polar_slopes(blur(np.tanh(3 * chart.pigment), 0.8))
+    gaps = 100 * np.maximum(-detail(view.presence, 1.5), 0)
     return {
         "lesion_size": chart.finding(100 * np.sqrt(lesion.area / lesion.mask.size), chart.mask, 2),
-        "border_notching": _notching(view.close_up),
-        "rim_raggedness": chart.finding(rms(presence[rim]), np.abs(presence), 3, rim),
-        "rim_colour_change": chart.finding(rms(grey[rim]), np.abs(grey), 0.4, rim),
+        "border_notching": _notching(view.close_up).in_doublings(1),
+        "rim_raggedness": chart.intensity(around, 2.5, chart.band(0, RIM)).in_doublings(0.15),
+        "fringe_patchiness": chart.average(gaps, 10, chart.band(-1.8 * RIM, 0)).in_doublings(0.5),
         **_abruptness(chart),
     }
 
@@ -45,7 +42,7 @@ def _abruptness(chart: Plate) -> dict[str, Finding]:
     near = chart.band(-RIM / 2, RIM)
     along_x, along_y = slopes(chart.pigment)
     inward_x, inward_y = slopes(blur(chart.depth, 1.5))
-    fall = (along_x * inward_x + along_y * inward_y) * CHART_RADIUS / (rms(chart.pigment[chart.mask]) + 0.05)
+    fall = (along_x * inward_x + along_y * inward_y) * CHART_RADIUS / chart.typical_pigment
     rings = np.clip(chart.depth[near] + RIM / 2, 0, 2 * RIM).astype(int)
     cells, shape = _SECTOR[near] * (rings.max() + 1) + rings, (SECTORS, rings.max() + 1)
     sums, counts = (np.bincount(cells, weights, shape[0] * shape[1]).reshape(shape) for weights in (fall[near], None))

@@ -1,13 +1,15 @@
 """The six colours of the ABCD rule, veil and regression, and colour variety. All are judged on the reference skin."""
 
+import cv2
 import numpy as np
 
 from afinn_features.arrays import Floats, Mask
-from afinn_features.measures.clinical.plate import Finding, Plate, blur, detail
-from afinn_features.measures.clinical.view import RIM, View
+from afinn_features.measures.clinical.plate import Finding, Plate, blur, detail, rms
+from afinn_features.measures.clinical.view import CHART_RADIUS, RIM, View, polar_slopes
 from afinn_features.morphology import dilate, erode
 
 PRESENT = 4  # the percentage of the lesion from which a colour counts
+JPEG_VARIANCE = 2  # added to each axis, so that the false colours of a compressed photo change little
 
 
 def find_colours(view: View) -> dict[str, Finding]:
@@ -16,15 +18,16 @@ def find_colours(view: View) -> dict[str, Finding]:
     shares = {name: chart.share(found) for name, found in named.items()}
     present = [named[name] for name, share in shares.items() if share.value >= PRESENT]
     edges = np.any([np.zeros_like(chart.mask), *(found & ~erode(found, 1) for found in present)], axis=0)
-    milky = chart.lab[..., 0] > 35
+    milky_blue = named["blue_grey"] & (chart.lab[..., 0] > 28) & (chart.lab[..., 2] < 3)
     return {
         **{f"{name}_area": share for name, share in shares.items()},
         "colour_count": chart.finding(len(present), edges),
-        "veil_area": chart.share(_confluent(named["blue_grey"] & milky & (chart.lab[..., 2] < 4) & chart.band(2))),
+        "veil_area": chart.share(_confluent(milky_blue)),
         "regression_area": chart.share(_confluent(_depigmented(chart))),
-        "colour_variety": _variety(chart),
-        "red_mottling": chart.average(np.abs(detail(view.tints[..., 0], 0.8)), 1),
-        "blue_mottling": chart.average(np.abs(detail(view.tints[..., 1], 0.8)), 1),
+        "colour_variety": _variety(chart).in_doublings(0.3),
+        "red_mottling": chart.intensity(detail(view.tints[0], 1.5), 2, chart.mask).in_doublings(0.1),
+        "grey_mottling": chart.intensity(detail(view.tints[1], 1.5), 2, chart.mask).in_doublings(0.1),
+        "red_scatter": _scatter(chart, view.tints[0]),
     }
 
 
@@ -33,7 +36,7 @@ def _named_colours(chart: Plate) -> dict[str, Mask]:
     lightness, redness, yellowness = np.moveaxis(chart.lab, -1, 0)
     tests = {
         "black": lightness < 22,
-        "white": (lightness > 80) & (np.hypot(redness, yellowness) < 17),
+        "white": (lightness > 76) & (np.hypot(redness, yellowness) < 15),
         "red": (redness > 20) & (redness > 1.25 * yellowness) & (lightness > 35),
         "blue_grey": (yellowness < 9) & (redness < 14) & (lightness < 70),
         "dark_brown": lightness < 48,
@@ -50,15 +53,26 @@ def _confluent(found: Mask) -> Mask:
 
 
 def _depigmented(chart: Plate) -> Mask:
-    """Well inside the lesion, yet with no more brown than the skin and nearly as light."""
-    return np.asarray(chart.band(RIM / 2) & (chart.darkness < 8) & (chart.lab[..., 2] < 15) & (chart.lab[..., 1] < 18))
+    """Pale and hardly brown, with darker pigment on both sides: a lesion that is pale all over has lost nothing."""
+    bay = np.ones((CHART_RADIUS + 1, CHART_RADIUS + 1), np.uint8)
+    lost = cv2.morphologyEx(chart.darkness, cv2.MORPH_BLACKHAT, bay)
+    _, redness, yellowness = np.moveaxis(chart.lab, -1, 0)
+    return np.asarray(chart.band(RIM / 2) & (lost > 6) & (chart.darkness < 16) & (yellowness < 18) & (redness < 20))
 
 
 def _variety(chart: Plate) -> Finding:
     """The geometric mean of the colours' spread along their two lesser principal axes; the greatest is mere shade."""
-    inside = chart.band(RIM / 2)
-    centred: Floats = blur(chart.lab, 1) - chart.lab[inside].mean(axis=0)
+    inside = chart.band(0.8 * RIM)
+    centred = blur(chart.lab, 1.5)
+    centred -= centred[inside].mean(axis=0)
     colours = centred[inside].astype(np.float64)
-    colours -= colours.mean(axis=0)
     variances, axes = np.linalg.eigh(colours.T @ colours / len(colours))
-    return chart.finding(np.abs(variances[:2].prod()) ** 0.25, np.linalg.norm(centred @ axes[:, :2], axis=2), 8, inside)
+    spread = np.prod(variances[:2] + JPEG_VARIANCE) ** 0.25 - np.sqrt(JPEG_VARIANCE)
+    return chart.finding(max(spread, 0), np.linalg.norm(centred @ axes[:, :2], axis=2), 8, inside)
+
+
+def _scatter(chart: Plate, tint: Floats) -> Finding:
+    """High for a tint in separate patches, low for one that lies in rings or on one side."""
+    smooth = blur(tint, 2)
+    _, around = polar_slopes(smooth)
+    return chart.finding(rms(around[chart.mask]) / (float(tint[chart.mask].std()) + 0.2), smooth)

@@ -3,21 +3,28 @@
 import cv2
 import numpy as np
 
-from afinn_features.measures.clinical.plate import Finding, Plate, blur, detail, rms
+from afinn_features.measures.clinical.plate import FAINT, Finding, Plate, blur, detail
 from afinn_features.measures.clinical.view import RIM, View, X, Y, polar_slopes
 from afinn_features.morphology import as_bytes, erode
 
 
 def find_pattern(view: View) -> dict[str, Finding]:
     chart = view.chart
-    presence = np.tanh(1.3 * chart.pigment / (rms(chart.pigment[chart.mask]) + 0.02))
-    _, around = polar_slopes(blur(chart.density[0], 4))
     return {
-        "pigment_disorder": _disorder(chart),
-        "pigment_patchiness": chart.average(100 * np.abs(detail(presence, 0.8)), 10),
-        "core_unevenness": chart.average(np.abs(around), 0.6, chart.band(1.6 * RIM)),
+        "pigment_disorder": _disorder(chart).in_doublings(5),
+        "ring_departure": _ring_departure(chart),
+        "pigment_patchiness": chart.average(100 * np.abs(detail(view.presence, 0.8)), 6).in_doublings(0.3),
         **_darkest(chart),
     }
+
+
+def _ring_departure(chart: Plate) -> Finding:
+    """How much of the pigment's spread is left after taking out the mean of each ring that follows the outline."""
+    rings = np.clip(6 * chart.depth / chart.depth.max(), 0, 5).astype(int)
+    inside, pigment = rings[chart.mask], chart.pigment[chart.mask]
+    means = np.bincount(inside, pigment, 6) / np.maximum(np.bincount(inside, minlength=6), 1)
+    departure = 100 * (chart.pigment - means[rings]) / (float(pigment.std()) + FAINT / 4)
+    return chart.intensity(departure, 200, chart.mask)
 
 
 def _disorder(chart: Plate) -> Finding:

@@ -8,7 +8,7 @@ from afinn_features.measures.lesion import Lesion
 
 PICTURE_SIZE = 384
 TINT = np.array([0, 230, 255], np.float32)  # cyan is no colour of skin, and survives red-green colour blindness
-OPACITY = 0.7
+OPACITY = 0.55
 
 
 def draw_evidence(lesion: Lesion, strength: Floats) -> Pixels:

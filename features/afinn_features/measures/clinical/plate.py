@@ -12,6 +12,7 @@ from afinn_features.morphology import signed_distance
 
 REFERENCE_SKIN = np.array([224, 184, 164], np.float32) / 255
 REFERENCE_LIGHTNESS = 77.6  # that skin's CIELAB L
+FAINT = 0.02  # an optical density that is lost in the skin's own grain
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,10 @@ class Finding:
 
     value: float
     where: Callable[[], Floats]
+
+    def in_doublings(self, faint: float) -> "Finding":
+        """log2(1 + value / faint). Contrasts have a long tail, which grades cut at fixed steps would not fit."""
+        return Finding(float(np.log2(1 + self.value / faint)), self.where)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +57,10 @@ class Plate:
         return np.asarray(self.density[2])
 
     @cached_property
+    def typical_pigment(self) -> float:
+        return rms(self.pigment[self.mask]) + FAINT
+
+    @cached_property
     def depth(self) -> Floats:
         """Distance inside the border, in this grid's pixels."""
         return signed_distance(self.mask)
@@ -62,10 +71,11 @@ class Plate:
         return band if band.any() else self.mask
 
     def finding(self, value: float, evidence: Floats, full: float = 1, region: Mask | None = None) -> Finding:
-        """`evidence` is drawn in `region` (the lesion by default), at full strength from `full` upwards."""
+        """`evidence` is drawn in `region` (the lesion by default), and faintly unless it reaches `full`."""
 
         def where() -> Floats:
-            strength = np.clip(evidence / np.float32(full), 0, 1) * (self.mask if region is None else region)
+            shown = evidence * (self.mask if region is None else region)
+            strength = np.clip(shown / max(full, 0.8 * float(shown.max())), 0, 1)
             return cv2.warpAffine(strength.astype(np.float32), self.placement, self.photo_shape[::-1])
 
         return Finding(float(value), where)
@@ -73,6 +83,10 @@ class Plate:
     def average(self, evidence: Floats, full: float, region: Mask | None = None) -> Finding:
         """The mean of `evidence` over `region`."""
         return self.finding(evidence[self.mask if region is None else region].mean(), evidence, full, region)
+
+    def intensity(self, signal: Floats, full: float, region: Mask) -> Finding:
+        """The root mean square of `signal` over `region`."""
+        return self.finding(rms(signal[region]), np.abs(signal), full, region)
 
     def share(self, found: Mask) -> Finding:
         """The percentage of the lesion that `found` covers."""

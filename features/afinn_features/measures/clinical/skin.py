@@ -42,11 +42,12 @@ def _find_ink(ratio: Floats, mask: Mask) -> Mask:
 
 
 def _painted_out(ratio: Floats, unwanted: Mask, mask: Mask) -> Floats:
-    """Plain skin outside the lesion; inside, the mean of the nearby pixels that are kept."""
-    ratio[unwanted & ~mask] = 1
-    hidden = unwanted & mask
-    if hidden.any():
-        kept = np.where(hidden, 1e-3, 1).astype(np.float32)[..., None]
-        sums = cv2.blur(np.dstack([ratio * kept, kept]), (15, 15))[hidden]
-        ratio[hidden] = sums[:, :3] / sums[:, 3:]
+    """Fill from the nearby pixels on the same side of the outline, so that no false edge appears."""
+    for side in (mask, ~mask):
+        hidden, kept = unwanted & side, ~unwanted & side
+        if hidden.any() and kept.any():
+            weight = kept.astype(np.float32)
+            sums = cv2.blur(cv2.merge([ratio * weight[..., None], weight]), (15, 15))[hidden]
+            far = np.array(cv2.mean(ratio, as_bytes(kept))[:3])
+            ratio[hidden] = (sums[:, :3] + 0.02 * far) / (sums[:, 3:] + 0.02)
     return ratio

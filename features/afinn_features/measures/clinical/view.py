@@ -8,10 +8,11 @@ import numpy as np
 
 from afinn_features.arrays import Floats
 from afinn_features.measures.clinical.plate import Plate, blur, slopes
-from afinn_features.measures.clinical.skin import relative_to_skin
+from afinn_features.measures.clinical.skin import Window, relative_to_skin
 from afinn_features.measures.lesion import Lesion
 
 MARGIN = 0.15  # skin kept around the close-up, in major axes
+SOFTNESS = 1.6  # pixels of blur: anything finer tells more of the lens and the JPEG than of the lesion
 CHART_SIZE = 72
 CHART_RADIUS = 24
 RIM = CHART_RADIUS / 4
@@ -32,12 +33,16 @@ class View:
     lesion: Lesion
 
     @cached_property
+    def window(self) -> Window:
+        margin = round(MARGIN * self.lesion.axes.major) + 6
+        rows, columns = (slice(max(side.start - margin, 0), side.stop + margin) for side in self.lesion.box)
+        return rows, columns
+
+    @cached_property
     def close_up(self) -> Plate:
-        lesion = self.lesion
-        margin = round(MARGIN * lesion.axes.major) + 6
-        rows, columns = (slice(max(side.start - margin, 0), side.stop + margin) for side in lesion.box)
+        lesion, (rows, columns) = self.lesion, self.window
         corner = np.array([[1.0, 0, columns.start], [0, 1, rows.start]])
-        return Plate(relative_to_skin(lesion, (rows, columns)), lesion.mask[rows, columns], corner, lesion.mask.shape)
+        return Plate(relative_to_skin(lesion, self.window), lesion.mask[self.window], corner, lesion.mask.shape)
 
     @cached_property
     def chart(self) -> Plate:
@@ -46,25 +51,31 @@ class View:
         stretch = np.array([[cos, -sin], [sin, cos]]) * [axes.major, axes.minor] / (2 * CHART_RADIUS)
         placement = np.column_stack([stretch, [axes.x, axes.y] - stretch.sum(axis=1) * (CHART_SIZE - 1) / 2])
         to_close_up = placement - close_up.placement * [0, 0, 1]
-        step = max(float(np.sqrt(np.linalg.det(stretch))), 1)
+        half_step = float(np.sqrt(max(np.linalg.det(stretch), 1))) / 2
 
-        def charted(values: Floats, border: int) -> Floats:
+        def charted(values: Floats, sigma: float, border: int) -> Floats:
             flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-            return cv2.warpAffine(blur(values, step / 2), to_close_up, X.shape, flags=flags, borderMode=border)
+            return cv2.warpAffine(blur(values, sigma), to_close_up, X.shape, flags=flags, borderMode=border)
 
-        cover = charted(close_up.mask.astype(np.float32), cv2.BORDER_CONSTANT)
-        ratio = charted(close_up.ratio, cv2.BORDER_REPLICATE)
+        cover = charted(close_up.mask.astype(np.float32), half_step, cv2.BORDER_CONSTANT)
+        ratio = charted(close_up.ratio, float(np.hypot(half_step, SOFTNESS)), cv2.BORDER_REPLICATE)
         return Plate(ratio, cover >= cover.max() / 2, placement, close_up.photo_shape)
 
     @cached_property
     def tints(self) -> Floats:
-        """The chart's CIELAB a and b, less the part that follows from darkness: more of one pigment is no new tint."""
+        """The chart's CIELAB a and b planes, less what follows from density: more of one pigment is no new tint."""
         chart = self.chart
-        shade = chart.darkness.astype(np.float64) / 20
-        powers = np.dstack([np.ones_like(shade), shade, shade**2])
-        inside, colour = powers[chart.mask], chart.lab[..., 1:]
-        fit = np.linalg.solve(inside.T @ inside + 0.01 * np.eye(3), inside.T @ colour[chart.mask])
-        return np.asarray(colour - powers @ fit, np.float32)
+        shade = chart.density[1] - chart.density[1][chart.mask].mean()
+        colour = np.ascontiguousarray(np.moveaxis(chart.lab[..., 1:], -1, 0))
+        colour -= colour[:, chart.mask].mean(axis=1)[:, None, None]
+        inside = shade[chart.mask]
+        slope = (colour[:, chart.mask] * inside).mean(axis=1) / (np.square(inside).mean() + 1e-4)
+        return np.asarray(colour - slope[:, None, None] * shade)
+
+    @cached_property
+    def presence(self) -> Floats:
+        """From 0 on skin to nearly 1 on the lesion's typical pigment, however pale or dark that is."""
+        return np.tanh(1.2 * self.chart.pigment / self.chart.typical_pigment)
 
 
 def polar_slopes(values: Floats) -> tuple[Floats, Floats]:
