@@ -37,6 +37,7 @@ class Plane:
     pair: tuple[int, int]  # positions in the rules' inputs
     grid: Floats  # (points, inputs)
     cases: Floats  # (rows, inputs), with missing cells filled
+    placed: NDArray[np.bool_]  # (rows,) neither of the pair is missing
     truth: NDArray[Any]
     weight: Floats
 
@@ -63,7 +64,8 @@ class Plane:
         for i, spec in enumerate(rules.inputs):
             if isinstance(spec, CategoryInput):
                 grid[:, i] = np.bincount(seen[:, i].astype(int).clip(0)).argmax()
-        return cls(rules, (first, second), grid, np.where(np.isnan(cells), seen, cells), truth[rows], weight)
+        cases, placed = np.where(np.isnan(cells), seen, cells), ~np.isnan(cells[:, first] + cells[:, second])
+        return cls(rules, (first, second), grid, cases, placed, truth[rows], weight)
 
     def scores(self, cells: Floats) -> Floats:
         """The rules' probabilities, or predictions, for rows of the grid or the cases."""
@@ -126,6 +128,7 @@ def _draw(ax: "Axes", plane: Plane, scores: Floats, threshold: float | None, tit
     model = plane.rules.model
     x, y = (plane.grid[:, i].reshape(_SIDE, _SIDE) for i in plane.pair)
     rows, _ = sample_rows(plane.truth, _DOTS)
+    rows = rows[plane.placed[rows]]
     dots, truth = plane.cases[rows][:, plane.pair], plane.truth[rows]
     if model.classes:
         if threshold is not None:  # with these added, the larger score is the answer
@@ -142,7 +145,7 @@ def _draw(ax: "Axes", plane: Plane, scores: Floats, threshold: float | None, tit
         low, high = np.quantile(plane.truth[:, 0], [0.02, 0.98])
         levels = np.linspace(low, high if high > low else low + 1, 13)
         shades = ax.contourf(x, y, scores[:, 0].reshape(x.shape), levels, cmap="cividis", extend="both")
-        ax.scatter(*dots.T, 12, truth[:, 0], cmap="cividis", norm=shades.norm, edgecolors="white", linewidths=0.4)
+        ax.scatter(dots[:, 0], dots[:, 1], 12, shades.to_rgba(truth[:, 0]), edgecolors="white", linewidths=0.4)
         ax.figure.colorbar(shades, ax=ax, fraction=0.05, pad=0.02, ticks=levels[::6], format="%.3g")
     ax.set(xlim=(x.min(), x.max()), ylim=(y.min(), y.max()))
     ax.set(xlabel=axis_label(model.inputs[plane.pair[0]]), ylabel=axis_label(model.inputs[plane.pair[1]]))

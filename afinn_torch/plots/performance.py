@@ -16,10 +16,12 @@ from afinn_torch.rules.table import percent
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+FEW_CLASSES = 3  # up to this many, the plots fit a small Axes
 _CURVE_POINTS = 400
 _SCATTER_POINTS = 1000
 _CALIBRATION_BINS = 10
 _COUNTED_CLASSES = 10  # with more, the confusion matrix has only shades
+_NAMED_CLASSES = 17
 _UNIT = (-0.02, 1.02)
 
 
@@ -35,7 +37,7 @@ def plot_roc(ax: "Axes", scored: Scored) -> None:
         sides = scored.truth == k, decide(model, scored.scores) == k, scored.weight
         label = f"threshold {percent(model.threshold)}"
         ax.plot(1 - specificity(*sides), sensitivity(*sides), "o", color=INK, markersize=5, label=label)
-    _finish(ax, "ROC curve", "1 − specificity", "sensitivity", "lower right")
+    _finish(ax, "ROC curve", "1 − specificity", "sensitivity")
 
 
 def plot_precision_recall(ax: "Axes", scored: Scored) -> None:
@@ -47,7 +49,7 @@ def plot_precision_recall(ax: "Axes", scored: Scored) -> None:
         _draw_curve(ax, scored, recall, np.repeat(precision, 2), colour, f"{name}, AP {curve.average_precision():.3f}")
         if scored.model.positive is not None:
             ax.axhline(precision[-1], linestyle=":", color=GREY, linewidth=1)
-    _finish(ax, "Precision and recall", "sensitivity (recall)", "precision", "lower left")
+    _finish(ax, "Precision and recall", "sensitivity (recall)", "precision")
 
 
 def plot_calibration(ax: "Axes", scored: Scored) -> None:
@@ -74,19 +76,20 @@ def plot_confusion(ax: "Axes", scored: Scored) -> None:
     """Cases by true class and answer, shaded by their share of the true class."""
     classes = _need_classes(scored).model.classes
     size, called = len(classes), decide(scored.model, scored.scores)
+    few = size <= FEW_CLASSES
     counts = np.bincount(scored.truth * size + called, scored.weight, size**2).reshape(size, size)
     shares = counts / np.maximum(counts.sum(1, keepdims=True), 1)
-    ax.imshow(shares, cmap="Blues", vmin=0, vmax=1.1, aspect="auto", interpolation="none")
+    ax.imshow(shares, cmap="Blues", vmin=0, vmax=1.1, aspect="auto", interpolation="nearest")
     if size <= _COUNTED_CLASSES:
         for (row, column), count in np.ndenumerate(counts):
-            text = f"{count:,.0f}" + f"\n{percent(shares[row, column])}" * (size <= 3)
-            if count or size <= 3:
-                colour, points = "white" if shares[row, column] > 0.6 else INK, "medium" if size <= 5 else "x-small"
+            text = f"{count:,.0f}" + f"\n{percent(shares[row, column])}" * few
+            if count or few:
+                colour, points = "white" if shares[row, column] > 0.6 else INK, "medium" if size <= 6 else "small"
                 ax.text(column, row, text, ha="center", va="center", color=colour, fontsize=points)
-    ticks = range(0, size, -(-size // _COUNTED_CLASSES))
-    names = [literal(classes[k], max(6, 30 // size)) for k in ticks]
-    ax.set_xticks(ticks, names, fontsize="medium" if size <= 5 else "x-small", rotation=0 if size <= 5 else 35)
-    ax.set_yticks(ticks, names, fontsize="medium" if size <= 5 else "x-small", rotation=90 * (size <= 5), va="center")
+    ticks = range(0, size, -(-size // _NAMED_CLASSES))
+    names = [literal(classes[k], 26 // size if few else 14) for k in ticks]
+    ax.set_xticks(ticks, names, rotation=0 if few else 40, ha="center" if few else "right", rotation_mode="anchor")
+    ax.set_yticks(ticks, names, rotation=90 * few, va="center")
     ax.set(xlabel="answer", ylabel="true class")
     tidy(ax, "Confusion matrix")
 
@@ -142,8 +145,8 @@ def _draw_curve(ax: "Axes", scored: Scored, x: Floats, y: Floats, colour: str, l
         ax.plot(x, y, color=BLUE, linewidth=0.8, alpha=0.4)
 
 
-def _finish(ax: "Axes", title: str, xlabel: str, ylabel: str, legend: str | None = None) -> None:
+def _finish(ax: "Axes", title: str, xlabel: str, ylabel: str) -> None:
     ax.set(xlim=_UNIT, ylim=_UNIT, xlabel=xlabel, ylabel=ylabel, xticks=(0, 0.5, 1), yticks=(0, 0.5, 1))
-    if legend and ax.get_legend_handles_labels()[0]:
-        ax.legend(loc=legend, frameon=False, fontsize="small", handlelength=1.2)
+    if ax.get_legend_handles_labels()[0]:
+        ax.legend(edgecolor="none", fontsize="small", handlelength=1.2)
     tidy(ax, title)

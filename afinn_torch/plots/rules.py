@@ -1,6 +1,6 @@
 """Pictures of the rules themselves."""
 
-from collections import Counter
+from collections import defaultdict
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -27,7 +27,7 @@ _BINS = 28
 
 def inputs_by_use(model: Model) -> list[Input]:
     """First the inputs whose rules decide most cases."""
-    use: dict[str, float] = Counter()
+    use: dict[str, float] = defaultdict(float)
     for rule in model.rules:
         for condition in rule.conditions:
             use[condition.input] += (rule.decides or 0) + 1e-6
@@ -73,9 +73,9 @@ def _draw_curves(
     if spec.whole and high - low > 1:  # bins that hold unequal numbers of whole values would look like a comb
         step = np.ceil((high - low) / _BINS)
         edges = np.arange(np.floor(low) - 0.5, high + step, step)
-    shares = [np.histogram(values[np.isfinite(values)], edges)[0] / max(len(values), 1) for _, values in groups]
-    for (colour, _), share in zip(groups, shares, strict=True):
-        ax.stairs(0.8 * share / (np.max(shares) or 1), edges, fill=True, color=colour, alpha=0.22, linewidth=0)
+    for colour, values in groups:
+        counts, _ = np.histogram(values[np.isfinite(values)], edges)
+        ax.stairs(0.8 * counts / (counts.max() or 1), edges, fill=True, color=colour, alpha=0.22, linewidth=0)
     x, free = np.linspace(low, high, 160), np.ones(160, dtype=bool)
     for sentence, clause in terms:
         degree, colour = membership(clause, x), _colour(model, sentence)
@@ -100,7 +100,7 @@ def _draw_levels(
     for (colour, _), share in zip(groups, shares, strict=True):
         ax.bar(range(len(shown)), 0.8 * share[shown] / (shares.max() or 1), color=colour, alpha=0.22)
     for row, (sentence, clause) in enumerate(terms):
-        for x in np.flatnonzero(membership(clause, shown)):
+        for x in np.flatnonzero(membership(clause, shown)).tolist():
             height = 1.03 - row / max(len(terms), 8)
             ax.text(x, height, str(sentence.number), color=_colour(model, sentence), ha="center", fontsize="small")
     names = [literal(spec.levels[code] or "missing", max(6, 36 // len(shown))) for code in shown]
@@ -123,8 +123,9 @@ def plot_rule_map(ax: "Axes", rules: RuleBase) -> None:
                 bars.append((row, left + 0.84 * start, left + 0.84 * end))
                 colours.append(_colour(rules.model, sentence))
     ax.hlines(range(len(inputs)), -0.5, len(sentences) - 0.5, LINE, linewidth=0.5)
-    ax.hlines(*np.reshape(tracks, (-1, 3)).T, LINE, linewidth=8)
-    ax.hlines(*np.reshape(bars, (-1, 3)).T, colours, linewidth=8)
+    for stretches, paint in ((tracks, [LINE]), (bars, colours)):
+        rows, starts, ends = np.reshape(stretches, (-1, 3)).T
+        ax.hlines(rows, starts, ends, paint, linewidth=8)
     ax.set_xticks(range(len(sentences)), [str(sentence.number) for sentence in sentences])
     ax.set_yticks(range(len(inputs)), [literal(spec.label, 36) for spec in inputs])
     ax.set(xlim=(-0.5, max(len(sentences), 1) - 0.5), ylim=(len(inputs) - 0.4, -0.6), xlabel="rule")

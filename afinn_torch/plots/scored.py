@@ -55,7 +55,7 @@ def sample_rows(truth: NDArray[Any], most: int) -> tuple[NDArray[np.intp], Float
         return np.arange(len(truth)), np.ones(len(truth))
     strata = truth if truth.ndim == 1 else np.zeros(len(truth), np.intp)
     counts, random = np.bincount(strata), np.random.default_rng(0)
-    quota = max(1, most // np.count_nonzero(counts))
+    quota = max(1, most // int(np.count_nonzero(counts)))
     members = np.split(np.argsort(strata.astype(np.min_scalar_type(len(counts))), kind="stable"), counts.cumsum()[:-1])
     rows = np.sort(np.concatenate([random.choice(group, min(len(group), quota), replace=False) for group in members]))
     return rows, np.maximum(counts / quota, 1)[strata[rows]]

@@ -1,12 +1,14 @@
 """report.html: one file that needs no network."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from markupsafe import Markup
 from numpy.typing import ArrayLike, NDArray
+from rich.cells import cell_len
 
 from afinn_features.errors import InputError
 from afinn_features.files import StrPath, write_text
@@ -16,6 +18,7 @@ from afinn_torch.evaluation.metrics import binary_figures, multiclass_figures, r
 from afinn_torch.plots.boundary import plane_inputs
 from afinn_torch.plots.history import History
 from afinn_torch.plots.pages import environment
+from afinn_torch.plots.performance import FEW_CLASSES
 from afinn_torch.plots.rules import MOST_CURVES, inputs_by_use, mapped
 from afinn_torch.plots.scored import Scored, encode_target, sample_rows, score_matrix
 from afinn_torch.plots.style import class_colours, has_key
@@ -28,7 +31,11 @@ PICTURED_INPUTS, PICTURED_TARGETS = 24, 4
 _SCORED_ROWS, _SCORED_CELLS, _FIRINGS = 200_000, 1_000_000, 10_000_000  # past these, figures come from a sample
 _HISTOGRAM_ROWS = 10_000
 
-_SQUARE, _LOW, _SMALL = Frame(3.3, 3.1), Frame(3.3, 2.4), Frame(3.3, 1.75, left=0.38, bottom=0.3)
+_SQUARE, _LOW, _SMALL = (
+    Frame(2.65, 2.65, left=0.55, right=0.1),
+    Frame(3.3, 2.4),
+    Frame(3.3, 1.75, left=0.38, bottom=0.3),
+)
 _PLANE = Frame(4.9, 3.9, left=0.75, right=0.4)
 _HEADLINES = {
     "auc": "AUC",
@@ -65,12 +72,13 @@ def write_report(
     truth = encode_target(model, y)
     if len(truth) != len(frame) or not len(truth):
         raise InputError(f"the table has {len(frame)} rows and {len(truth)} targets")
-    frame = frame[[spec.name for spec in rules.inputs]]
+    frame = frame[[spec.name for spec in rules.inputs]] if rules.inputs else frame
     scored = _scored(rules, frame, truth, held_out)
     rows, _ = sample_rows(truth if model.positive is not None else truth.reshape(len(truth), -1), _HISTOGRAM_ROWS)
     sample, used = (frame.iloc[rows], pd.DataFrame(y).iloc[rows]), inputs_by_use(model)
     columns, lines = mapped(rules)
-    map_frame = Frame(9.9, 0.6 + 0.21 * len(lines), left=2.4, bottom=0.1, top=0.5)
+    longest = min(max((cell_len(spec.label) for spec in lines), default=0), 50)
+    map_frame = Frame(9.9, 0.6 + 0.21 * len(lines), left=0.3 + 0.065 * longest, bottom=0.1, top=0.5)
     planes = [plots.Plane.of(rules, frame, y)] if len(plane_inputs(rules)) > 1 else []
 
     page = environment(__package__).get_template("report.html")
@@ -88,6 +96,7 @@ def write_report(
         rule_map=map_frame.draw(plots.plot_rule_map, rules) if lines else None,
         mapped=(len(columns), len(lines)),
         memberships=[_SMALL.draw(plots.plot_memberships, rules, s.name, *sample) for s in used[:PICTURED_INPUTS]],
+        few_classes=len(model.classes) <= FEW_CLASSES,
         most_curves=MOST_CURVES,
         boundaries=[_PLANE.draw(plot, p) for p in planes for plot in (plots.plot_boundary, plots.plot_linear_boundary)],
         training=_training(history, bool(model.classes)),
@@ -143,8 +152,10 @@ def _figure_text(key: str, value: float) -> str:
 def _performance(scored: Scored) -> list[Markup]:
     if scored.model.classes:
         drawn = (plots.plot_roc, plots.plot_precision_recall, plots.plot_calibration, plots.plot_confusion)
-        return [_SQUARE.draw(plot, scored) for plot in drawn]
-    frame, targets = Frame(3.3, 3.1, left=0.8), range(min(len(scored.model.targets), PICTURED_TARGETS))
+        frame = _SQUARE if len(scored.model.classes) <= FEW_CLASSES else Frame(4.9, 4.3, left=1.2, bottom=0.95)
+        return [frame.draw(plot, scored) for plot in drawn]
+    targets = range(min(len(scored.model.targets), PICTURED_TARGETS))
+    frame = replace(_PLANE, height=3) if len(targets) == 1 else replace(_SQUARE, left=0.75)
     return [frame.draw(plot, scored, k) for k in targets for plot in (plots.plot_predictions, plots.plot_errors)]
 
 

@@ -13,6 +13,11 @@ FILE_NAME = "rules.json"
 MAX_BYTES = 64 << 20
 MAX_SLOTS = 20_000_000  # rules x inputs, which sizes the network
 
+_LISTED_FAULTS = 3
+_MESSAGES = {"extra_forbidden": "there is no such field", "missing": "this field is missing"}
+_SINGULARS = {"rules": "rule", "conditions": "condition", "inputs": "input"}
+_ALTERNATIVES = ("number", "category", "str", "bool", "int", "float")  # pydantic names the member of a union
+
 
 def read_model(path: StrPath) -> Model:
     """Read a rule file, or the one in a run folder."""
@@ -28,7 +33,7 @@ def read_model(path: StrPath) -> Model:
     except UnicodeDecodeError:
         raise InputError(f"{path} is not a rule file: it is not UTF-8 text") from None
     except ValidationError as error:
-        raise InputError(f"{path} is not a valid rule file: {_describe(error.errors()[0])}") from None
+        raise InputError(f"{path} is not a valid rule file: {_describe(error.errors())}") from None
     if len(model.rules) * len(model.inputs) > MAX_SLOTS:
         raise InputError(f"{path} is past the limit of {MAX_SLOTS:,} for rules times inputs")
     return model
@@ -39,15 +44,25 @@ def write_model(model: Model, path: StrPath) -> None:
     write_text(path, model.model_dump_json(indent=1, exclude_none=True) + "\n")
 
 
-def _describe(error: ErrorDetails) -> str:
-    """Name the place as a reader counts it: "rule 2, condition 1, width"."""
-    if error["loc"] == ("version",):
-        return f"its format version is {error['input']!r}; this release reads version {FORMAT_VERSION}"
+def _describe(errors: list[ErrorDetails]) -> str:
+    """The first few faults; a misspelt field is both an unknown one and a missing one."""
+    for error in errors:
+        if error["loc"] == ("version",):  # which explains any other fault
+            return f"its format version is {error['input']!r}; this release reads version {FORMAT_VERSION}"
+    faults: dict[str, str] = {}
+    for error in errors[:_LISTED_FAULTS]:
+        faults.setdefault(
+            _place(error["loc"]), _MESSAGES.get(error["type"], error["msg"].removeprefix("Value error, "))
+        )
+    return "; ".join(f"{place}: {message}" if place else message for place, message in faults.items())
+
+
+def _place(location: tuple[int | str, ...]) -> str:
+    """As a reader counts: "rule 2, condition 1, width"."""
     places: list[str] = []
-    for part in error["loc"]:
+    for part in location:
         if isinstance(part, int):
-            places[-1] = f"{places[-1].removesuffix('s')} {part + 1}"
-        else:
+            places[-1] = f"{_SINGULARS.get(places[-1], places[-1] + ', item')} {part + 1}"
+        elif not (places and part in _ALTERNATIVES):
             places.append(part)
-    message = error["msg"].removeprefix("Value error, ")
-    return f"{', '.join(places)}: {message}" if places else message
+    return ", ".join(places)

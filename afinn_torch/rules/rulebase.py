@@ -12,7 +12,7 @@ import torch
 from numpy.typing import NDArray
 
 from afinn_features.errors import InputError
-from afinn_features.files import StrPath
+from afinn_features.files import StrPath, write_text, written_whole
 from afinn_torch.data.cases import Cases, Label
 from afinn_torch.data.encoding import Encoder, Floats, Table, as_frame
 from afinn_torch.data.inputs import Input
@@ -25,7 +25,7 @@ from afinn_torch.rules.explanation import Explanations
 from afinn_torch.rules.file import read_model, write_model
 from afinn_torch.rules.links import decide, probabilities
 from afinn_torch.rules.schema import Link, Model
-from afinn_torch.rules.table import rule_frame
+from afinn_torch.rules.table import PrintedTable, rule_frame
 from afinn_torch.rules.wording import Sentence, word_rules
 
 _LOG_WEAK_FIRING = np.log(0.05)  # without "otherwise", a case that no rule fires for this much is one that none fits
@@ -148,6 +148,54 @@ class RuleBase:
         """A row for each rule: its words, consequent and record, then its terms."""
         return rule_frame(self.model, self.sentences)
 
+    def to_csv(self, path: StrPath | None = None) -> str:
+        """`to_frame()` as spreadsheet-safe CSV. Like every export, it is also written to `path` if given."""
+        from afinn_features.tables import csv_text
+
+        return _written(csv_text(self.to_frame()), path)
+
+    def to_markdown(self, path: StrPath | None = None) -> str:
+        """A table of the rules in words."""
+        from afinn_torch.rules.exports.markdown import as_markdown
+
+        return _written(as_markdown(PrintedTable.of(self.model, self.sentences)), path)
+
+    def to_latex(self, path: StrPath | None = None) -> str:
+        """A document with that table."""
+        from afinn_torch.rules.exports.latex import as_latex
+
+        return _written(as_latex(PrintedTable.of(self.model, self.sentences)), path)
+
+    def to_html(self, path: StrPath | None = None) -> str:
+        """A self-contained page with that table."""
+        from afinn_torch.plots.pages import render
+
+        return _written(render("rules.html", model=self.model, sentences=self.sentences), path)
+
+    def _repr_html_(self) -> str:
+        from afinn_torch.plots.pages import render_fragment
+
+        return render_fragment("rules.html", model=self.model, sentences=self.sentences)
+
+    def to_fll(self, path: StrPath | None = None) -> str:
+        """A FuzzyLite engine that gives the same answers from the columns in `inputs`."""
+        from afinn_torch.rules.exports.fll import as_fll
+
+        return _written(as_fll(self.model, self.sentences), path)
+
+    def to_onnx(self, path: StrPath | None = None, *, double: bool = False) -> bytes:
+        """A graph from a matrix of all training columns to probabilities (or predictions) and fitness.
+
+        It takes float32, unless `double` is set or float32 is too coarse for some input.
+        """
+        from afinn_torch.rules.exports.onnx import as_onnx
+
+        content = as_onnx(self.model, double)
+        if path is not None:
+            with written_whole(path) as partial:
+                partial.write_bytes(content)
+        return content
+
     def predict(self, X: Table) -> NDArray[Any]:
         """Each row's class, or its value (values, for several targets)."""
         return self.answers(self.decision_function(X))
@@ -186,8 +234,9 @@ class RuleBase:
 
     def infer(self, X: Table) -> Inference:
         """The outputs together with what lies behind them."""
-        parts = []
-        for cells in self._encoder.chunks(as_frame(X, self.model.columns), chunk_rows(self.model)):
+        frame, step = as_frame(X, self.model.columns), chunk_rows(self.model)
+        wholes: list[NDArray[Any]] = []  # filled in place, as joining the chunks would double the memory
+        for index, cells in enumerate(self._encoder.chunks(frame, step)):
             seen = self._encoder.ready(cells)
             log_firing = self._network.log_firing(self._tensor(seen))
             fitness = log_firing.softmax(0).T
@@ -195,8 +244,11 @@ class RuleBase:
             unfit = strongest < (LOG_HALF if self.model.otherwise else _LOG_WEAK_FIRING)
             outputs = (fitness @ self._network.consequents).numpy()
             live = fitness[:, -len(self.model.all_rules) :].numpy()
-            parts.append((cells, seen, self._encoder.outside(cells), live, outputs, unfit))
-        return Inference(*map(np.concatenate, zip(*parts, strict=True)))
+            parts = cells, seen, self._encoder.outside(cells), live, outputs, unfit
+            wholes = wholes or [np.empty_like(part, shape=(len(frame), *part.shape[1:])) for part in parts]
+            for whole, part in zip(wholes, parts, strict=True):
+                whole[index * step : (index + 1) * step] = part
+        return Inference(*wholes)
 
     @cached_property
     def _encoder(self) -> Encoder:
@@ -209,6 +261,12 @@ class RuleBase:
     def _tensor(self, seen: Floats) -> torch.Tensor:
         """A model that is only "otherwise" reads no column, but a network has at least one."""
         return torch.from_numpy(seen if self.inputs else np.zeros((len(seen), 1)))
+
+
+def _written(text: str, path: StrPath | None) -> str:
+    if path is not None:
+        write_text(path, text)
+    return text
 
 
 def _with_one_logit(network: AFINN) -> AFINN:

@@ -1,15 +1,20 @@
 """The content of rules.json. Everything that computes an answer is here, in the table's own units."""
 
+from statistics import fmean
 from typing import Any, Literal, Self
 
+import numpy as np
 from pydantic import Field, JsonValue, model_validator
 
+from afinn_features.errors import InputError
 from afinn_torch.data.cases import Label
-from afinn_torch.data.inputs import CategoryInput, Input, Record
+from afinn_torch.data.encoding import Floats
+from afinn_torch.data.inputs import CategoryInput, Input, NumberInput, Record
 from afinn_torch.membership import find_family
 
 FORMAT_VERSION = 1
 MAX_MAGNITUDE = 1e100  # sums and squares of stored numbers stay finite
+NARROWEST = 1e-6  # a width, relative to the other terms on its input
 
 Link = Literal["identity", "logistic", "softmax"]
 
@@ -18,8 +23,8 @@ class StoredCondition(Record):
     """A term on a number (`centre`, `width`, `shape`), or the `levels` that satisfy a categorical condition."""
 
     input: str
-    centre: float | None = Field(None, ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)
-    width: float | None = Field(None, ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)
+    centre: float | None = Field(default=None, ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)
+    width: float | None = Field(default=None, ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)
     shape: dict[str, float] | None = None
     levels: tuple[str | None, ...] | None = None
 
@@ -29,8 +34,8 @@ class StoredRule(Record):
 
     conditions: tuple[StoredCondition, ...] = ()
     then: tuple[float, ...]
-    decides: float | None = Field(None, ge=0, le=1)  # the share of cases in which it fires most
-    right: float | None = Field(None, ge=0, le=1)  # the share of those that have the rule's class
+    decides: float | None = Field(default=None, ge=0, le=1)  # the share of cases in which it fires most
+    right: float | None = Field(default=None, ge=0, le=1)  # the share of those that have the rule's class
 
 
 class Model(Record):
@@ -41,9 +46,9 @@ class Model(Record):
     targets: tuple[str, ...] = Field(min_length=1)  # the names of the target columns
     classes: tuple[Label, ...] = ()  # empty for regression
     positive: Label | None = None  # with two classes, the one whose probability the single output gives
-    threshold: float | None = Field(None, ge=0, le=1)  # the answer is `positive` from this probability up
+    threshold: float | None = Field(default=None, ge=0, le=1)  # the answer is `positive` from this probability up
     link: Link
-    root: float = Field(1.0, ge=1e-3, le=1e6)
+    root: float = Field(default=1.0, ge=1e-3, le=1e6)
     rules: tuple[StoredRule, ...]
     otherwise: StoredRule | None = None
     inputs: tuple[Input, ...]  # the columns that the rules use
@@ -59,6 +64,11 @@ class Model(Record):
     def all_rules(self) -> tuple[StoredRule, ...]:
         """The rules, then "otherwise" if there is one: the order of fitness columns."""
         return (*self.rules, self.otherwise) if self.otherwise else self.rules
+
+    @property
+    def consequents(self) -> Floats:
+        """(rules, outputs), in the order of `all_rules`."""
+        return np.array([rule.then for rule in self.all_rules], dtype=np.float64)
 
     def changed(self, **fields: Any) -> Self:
         """A validated copy with other values for some fields."""
@@ -76,7 +86,9 @@ class Model(Record):
             if len(spec.by_class) not in (0, len(self.classes)):
                 raise ValueError(f"input {name!r}, by_class: expected an entry for each class")
             if not isinstance(spec, CategoryInput):
-                find_family(spec.membership)
+                _check_number(spec)
+            elif len(set(spec.levels)) < len(spec.levels):
+                raise ValueError(f"input {name!r}, levels: a level appears twice")
             elif any(len(shares) != len(spec.levels) for shares in spec.by_class):
                 raise ValueError(f"input {name!r}, by_class: expected a share for each level")
         if not self.all_rules:
@@ -91,11 +103,30 @@ class Model(Record):
                 raise ValueError(f"{place}, conditions: an input appears twice")
             for index, condition in enumerate(rule.conditions, 1):
                 _check_condition(condition, inputs.get(condition.input), f"{place}, condition {index}")
+        self._check_widths()
         return self
 
+    def _check_widths(self) -> None:
+        """The network scales an input by all its terms together, and would widen or lose one that is far narrower."""
+        terms: dict[str, list[tuple[float, float, int, int]]] = {}
+        for number, rule in enumerate(self.rules, 1):
+            for index, term in enumerate(rule.conditions, 1):
+                if term.centre is not None and term.width is not None:
+                    terms.setdefault(term.input, []).append((abs(term.width), term.centre, number, index))
+        for name, found in terms.items():
+            middle, usual_width = fmean(term[1] for term in found), fmean(term[0] for term in found)
+            for width, centre, number, index in found:
+                if width < NARROWEST * max(usual_width, abs(centre - middle)):
+                    raise ValueError(
+                        f"rule {number}, condition {index}, width: {width:g} is over a million times smaller than "
+                        f"another width on {name!r}, or than the distance to another centre; check each term on it"
+                    )
+
     def _check_classes(self) -> None:
-        if len(self.classes) == 1 or len(set(self.classes)) < len(self.classes):
+        if len(self.classes) == 1 or min(len(set(self.classes)), len(set(map(str, self.classes)))) < len(self.classes):
             raise ValueError("classes: expected two or more different classes, or none for regression")
+        if len({isinstance(label, str) for label in self.classes}) > 1:
+            raise ValueError("classes: expected all text or all numbers")
         if len(self.classes) == 2:
             if self.positive not in self.classes or self.threshold is None:
                 raise ValueError(f"positive, threshold: two classes need a threshold, and one of {self.classes}")
@@ -112,6 +143,19 @@ class Model(Record):
             adds_up = len(then) == 1 or abs(sum(then) - 1) < 1e-4
             if not (adds_up and all(0 <= value <= 1 for value in then)):
                 raise ValueError(f"{place}: with the identity link these are probabilities, got {list(then)}")
+
+
+def _check_number(spec: NumberInput) -> None:
+    try:
+        find_family(spec.membership)
+    except InputError as error:
+        raise ValueError(f"input {spec.name!r}, membership: {error}") from None
+    sizes = {"fill": [spec.fill], "mean": [spec.mean], "sd": [spec.sd, 1 / spec.sd]}
+    sizes |= {field: [ends.low, ends.high] for field, ends in (("usual", spec.usual), ("clip", spec.clip)) if ends}
+    sizes["by_class"] = [value for spread in spec.by_class for value in (spread.mean, spread.sd)]
+    for field, values in sizes.items():
+        if any(abs(value) > MAX_MAGNITUDE for value in values):
+            raise ValueError(f"input {spec.name!r}, {field}: expected a number of ordinary size")
 
 
 def _check_condition(condition: StoredCondition, spec: Input | None, place: str) -> None:

@@ -110,9 +110,14 @@ def rule_frame(model: Model, sentences: Sequence[Sentence]) -> pd.DataFrame:
     frame = pd.DataFrame(rows).astype({"decides": float, "right": float})
     order = {spec.name: i for i, spec in enumerate(model.inputs)}
     fixed = 5 + model.n_outputs
-    terms = sorted(frame.columns[fixed:], key=lambda heading: (order[heading.rpartition(" [")[0]], heading))
+    terms = sorted(frame.columns[fixed:], key=lambda heading: (order[heading.rpartition(" [")[0]], _rank(heading)))
     frame = frame[[*frame.columns[:fixed], *terms]]
     return frame if model.classes else frame.drop(columns="right")
+
+
+def _rank(heading: str) -> int:
+    """A term's parameters come before its range."""
+    return 2 if heading.endswith("[to]") else 1 if heading.endswith("[from]") else 0
 
 
 def centre_grid(model: Model, sentences: Sequence[Sentence]) -> str:

@@ -51,7 +51,7 @@ class Explanation:
     @cached_property
     def contributions(self) -> Floats:
         """(rules, outputs). Summed over the rules, these are `outputs`."""
-        return self.fitness[:, None] * np.array([sentence.rule.then for sentence in self.sentences])
+        return self.fitness[:, None] * self.model.consequents
 
     @cached_property
     def probabilities(self) -> dict[Label, float]:
@@ -63,7 +63,7 @@ class Explanation:
     def answer(self) -> Label | tuple[float, ...]:
         """The class, the predicted value, or a value for each of several targets."""
         if self.model.classes:
-            return self.model.classes[decide(self.model, probabilities(self.model, self.outputs[None]))[0]]
+            return self.model.classes[int(decide(self.model, probabilities(self.model, self.outputs[None]))[0])]
         return float(self.outputs[0]) if len(self.outputs) == 1 else tuple(self.outputs.tolist())
 
     @property

@@ -106,7 +106,7 @@ def shares_satisfying(clause: Clause) -> Floats:
     spec = clause.input
     if isinstance(spec, CategoryInput):
         shares = np.array(spec.by_class or [[1 / len(spec.levels)] * len(spec.levels)])
-        return shares @ membership(clause, np.arange(len(spec.levels)))
+        return np.asarray(shares @ membership(clause, np.arange(len(spec.levels))))
     spreads = spec.by_class or (Spread(mean=spec.mean, sd=spec.sd),)
     sample = np.array([spread.mean + spread.sd * _NORMAL_SAMPLE for spread in spreads])
     return np.asarray(membership(clause, sample).mean(1))

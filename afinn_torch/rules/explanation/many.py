@@ -54,7 +54,7 @@ class Explanations(Sequence[Explanation]):
     @property
     def contributions(self) -> Floats:
         """(rows, rules, outputs). Summed over the rules, these are `outputs`."""
-        return self.fitness[:, :, None] * np.array([rule.then for rule in self._rules.model.all_rules])
+        return self.fitness[:, :, None] * self._rules.model.consequents
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each case: its answer, its leading rule and that rule's fitness, and the two flags."""

@@ -60,7 +60,7 @@ class Sum:
         shown = list(range(model.n_outputs))
         if len(model.classes) > 2:
             shown = [model.classes.index(label) for label in explanation.compared]
-        sizes = np.abs([sentence.rule.then for sentence in explanation.sentences]).max(0)
+        sizes = np.abs(model.consequents).max(0)
         digits = [3 if model.classes else max(0, 4 - math.floor(math.log10(size or 1))) for size in sizes]
 
         def row(name: str, fitness: float, adds: Sequence[float], then: Sequence[float] = ()) -> tuple[str, ...]:

@@ -1,0 +1,27 @@
+"""The rules as a Markdown table."""
+
+from collections.abc import Iterable
+
+from afinn_torch.rules.table import PrintedTable, one_line
+
+# Entities where a backslash is not understood by every dialect.
+_ESCAPES = str.maketrans(
+    {letter: f"\\{letter}" for letter in "\\`*_[]|"}
+    | {"&": "&amp;", "<": "&lt;", ">": "&gt;", "~": "&#126;", "$": "&#36;"}
+)
+
+
+def as_markdown(table: PrintedTable) -> str:
+    """A pipe table, then its legend."""
+    lines = [_row(("rule", *table.headings[1:])), "|--:|:--|:--|" + "--:|" * (len(table.headings) - 3)]
+    for rule in table.rows:
+        lines.append(_row((rule.number, " AND ".join(rule.conditions) or "otherwise", rule.conclusion, *rule.figures)))
+    return "\n".join([*lines, "", _escaped(table.legend), ""])
+
+
+def _row(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(map(_escaped, cells))} |"
+
+
+def _escaped(text: str) -> str:
+    return one_line(text).translate(_ESCAPES)
