@@ -16,6 +16,7 @@ from afinn_features.segmentation.learned.weights import SHIPPED, read_weights
 from afinn_features.segmentation.outline import NoLesionError, Outline, refuse_featureless, refuse_indistinct
 
 _POSES = [(flip, turns) for flip in (False, True) for turns in range(4)]
+_REFUSE_BELOW = 0.4  # a confidence at which under a tenth of the outline is certain
 _CLOSEST, _WIDEST = 0.35, 0.85  # a close-up's side, as a share of the photo's
 
 
@@ -49,8 +50,12 @@ class LearnedSegmenter:
         if window := _close_up(mask):
             probabilities[window] = (probabilities[window] + self._probabilities(photo.pixels[window])) / 2
             mask = _main_region(probabilities)
-        refuse_indistinct(photo, mask)
-        return Outline.of(photo, mask, _confidence(probabilities, mask))
+        outline = Outline.of(photo, mask, _confidence(probabilities, mask))
+        if outline.confidence < _REFUSE_BELOW:
+            raise NoLesionError("the network sees no more than a trace of one")
+        if outline.unsure:  # when it is sure, the network tells a faint lesion from skin better than contrast does
+            refuse_indistinct(photo, mask)
+        return outline
 
     @torch.inference_mode()
     def _probabilities(self, pixels: Pixels) -> Floats:
