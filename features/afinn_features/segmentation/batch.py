@@ -54,8 +54,11 @@ class SegmenterName:
             choice if choice in ("classical", "learned") else str(Path(choice).absolute()), segmenter.weights_hash
         )
 
+    def load(self) -> Segmenter:
+        return _load(self)
 
-@lru_cache(maxsize=1)
+
+@lru_cache(maxsize=2)
 def _load(name: SegmenterName) -> Segmenter:
     segmenter = load_segmenter(name.choice)
     if segmenter.weights_hash != name.weights_hash:
@@ -72,7 +75,7 @@ def outline_files(files: Sequence[PhotoFile], segmenter: SegmenterName | None) -
             _given(photo, file.mask) for photo, file in zip(photos, files, strict=True) if isinstance(photo, Photo)
         ]
     else:
-        found = [*_load(segmenter).outline([photo for photo in photos if isinstance(photo, Photo)])]
+        found = [*segmenter.load().outline([photo for photo in photos if isinstance(photo, Photo)])]
     outlines = iter(found)
     return [Outlined(photo, next(outlines)) if isinstance(photo, Photo) else Outlined(None, photo) for photo in photos]
 

@@ -1,0 +1,81 @@
+"""`afinn screen`: photos to a risk, a decision and a page of grounds."""
+
+import argparse
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from afinn_features.errors import InputError
+from afinn_features.files import refuse_existing
+from afinn_torch.cli.config_options import add_plugin_option
+from afinn_torch.cli.workers import add_worker_arguments
+
+if TYPE_CHECKING:
+    from afinn_torch.screening import Screener
+
+_LISTED_PHOTOS = 20
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("images", nargs="+", metavar="IMAGES", help="a folder, searched recursively, or files")
+    parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="gets results.csv and <id>.html")
+    parser.add_argument("--masks", metavar="DIR", help="use these masks in place of the automatic outlines")
+    add_screener_options(parser)
+    add_worker_arguments(parser)
+    parser.add_argument("--overwrite", action="store_true", help="write into a folder that is not empty")
+
+
+def add_screener_options(parser: argparse.ArgumentParser) -> None:
+    """--model, --segmenter and --plugin."""
+    parser.add_argument("--model", metavar="MODEL", help="a rules.json or run folder (default: the shipped model)")
+    parser.add_argument("--segmenter", metavar="FILE", help="the weights, if MODEL was trained with your own segmenter")
+    add_plugin_option(parser)
+
+
+def screener_from_args(args: argparse.Namespace) -> "Screener":
+    from afinn_torch.membership.plugins import load_plugins
+    from afinn_torch.screening import Screener
+
+    load_plugins(args.plugin)
+    return Screener(args.model, segmenter=args.segmenter)
+
+
+def run(args: argparse.Namespace) -> None:
+    from afinn_features.folders import find_masks, find_photos
+    from afinn_features.parallel import Workers
+    from afinn_features.segmentation.batch import photo_files
+
+    if args.out.is_file():
+        raise InputError(f"{args.out} is a file; --out names a folder")
+    refuse_existing(args.out, args.overwrite)
+    workers = Workers(args.jobs, args.scheduler)
+    found = find_photos(args.images)
+    masks = find_masks(args.masks, found.photos) if args.masks else {}
+    if args.masks and not masks:
+        raise InputError(f"{args.masks} holds no mask named like a photo, such as {found.photos[0].id}_mask.png")
+
+    from afinn_features.segmentation.notes import outcome_notes
+    from afinn_torch.rules.table import one_line, percent
+    from afinn_torch.screening import Decision
+    from afinn_torch.screening.folder import RESULTS, screen_folder
+
+    screener = screener_from_args(args)
+    if screener.needs_masks and not masks:
+        raise InputError("the model was trained on given masks, so it needs them here too: pass --masks DIR")
+    for note in found.notes:
+        print(note, flush=True)
+    files = dict(zip((photo.id for photo in found.photos), photo_files(found.photos, masks), strict=True))
+    rows = screen_folder(files, screener, args.out, workers, args.plugin)
+
+    if len(rows) <= _LISTED_PHOTOS:
+        for row in rows:
+            detail = row.status if row.risk is None else f"risk {percent(row.risk)}"
+            print(f"{one_line(row.image_id)}: {row.decision} ({detail})")
+    print(*outcome_notes({row.image_id: row for row in rows}, "Assessed"), sep="\n")
+    if masks and (automatic := sum(row.outline == "automatic" for row in rows)):
+        print(f"  {automatic} without a mask, and so outlined automatically")
+    counts = Counter(row.decision for row in rows)
+    print(
+        f"Decisions: {', '.join(f'{counts[kind]} {kind}' for kind in Decision if counts[kind])}. None is a diagnosis."
+    )
+    print(f"Wrote {RESULTS} and a page for each photo to {args.out}")

@@ -1,0 +1,6 @@
+"""From a photo to a risk, a decision and their grounds. A research tool, not a medical device."""
+
+from afinn_torch.screening.result import Decision, Screening
+from afinn_torch.screening.screener import SHIPPED_MODEL, Screener, screen
+
+__all__ = ["SHIPPED_MODEL", "Decision", "Screener", "Screening", "screen"]
