@@ -16,7 +16,7 @@ from sklearn.model_selection import train_test_split
 from afinn_torch import AFINNClassifier
 
 PICTURE = Path(__file__).parents[1] / "docs" / "explanation.png"
-WIDTH, MARGIN, SHOWN_CONDITIONS = 880, 10, 3
+WIDTH, MARGIN, SHOWN_CONDITIONS = 880, 10, 2
 
 
 def main():
@@ -36,7 +36,7 @@ def main():
         page.set_content(case.to_html())
         card = page.locator(".card").nth(last_card).bounding_box()
         shot = page.screenshot(clip={"x": 0, "y": 0, "width": WIDTH, "height": card["y"] + card["height"] + MARGIN})
-    Image.open(io.BytesIO(shot)).quantize(256, Image.Quantize.FASTOCTREE).save(PICTURE, optimize=True)
+    Image.open(io.BytesIO(shot)).convert("RGB").quantize(256, Image.Quantize.MEDIANCUT).save(PICTURE, optimize=True)
     print(f"{case}\n\nWrote {PICTURE}")
 
 

@@ -47,7 +47,7 @@ def write_model(model: Model, path: StrPath) -> None:
 def _describe(errors: list[ErrorDetails]) -> str:
     """The first few faults; a misspelt field is both an unknown one and a missing one."""
     for error in errors:
-        if error["loc"] == ("version",):  # which explains any other fault
+        if error["loc"] == ("version",) and isinstance(error["input"], int):  # which explains any other fault
             return f"its format version is {error['input']!r}; this release reads version {FORMAT_VERSION}"
     faults: dict[str, str] = {}
     for error in errors[:_LISTED_FAULTS]:

@@ -34,12 +34,12 @@ def test_a_case_worked_by_hand():
     ]
     size, tone = explanation.deciding[1].checks
     assert (size.holds, size.membership, size.found) == (True, 1, "very large (13 mm)")
-    assert (tone.holds, tone.membership, tone.found) == (False, pytest.approx(math.exp(-1)), "large (12)")
+    assert (tone.holds, tone.membership, tone.found) == (False, pytest.approx(math.exp(-1)), "large (12), too high")
     assert explanation.closest.name == "Rule 2"
     assert [check.holds for check in explanation.closest.checks] == [False, False]
     text = " ".join(str(explanation).split())
-    assert "The probability of melanoma is 75.4%, at or above the threshold of 30%." in text
-    assert f"FAILS tone {tone.asks} large (12) 0.37" in text
+    assert "The probability of melanoma is 75.4%, above the threshold of 30%." in text
+    assert f"FAILS tone {tone.asks} large (12), too high 0.37" in text
     assert "Rule 1 42.4% 4.000 +1.696" in text and "Total 100% +1.119" in text
 
 
@@ -121,7 +121,7 @@ def test_a_model_of_otherwise_alone_is_explained():
 def test_a_failing_value_is_not_rounded_into_the_range():
     low = lesions().sentences[0].clauses[0].low
     check = next(ground for ground in explain(size=low - 1e-4, tone=10).deciding if ground.checks).checks[0]
-    assert not check.holds and f"({low - 1e-4:g} mm)" in check.found
+    assert not check.holds and f"({low - 1e-4:g} mm), too low" in check.found
 
 
 def test_the_table_of_answers():

@@ -66,6 +66,7 @@ def places(node, prefix=()):
         (("inputs", 2, "levels"), ["arm", "arm", "face"], "input 'site', levels: a level appears twice"),
         (("classes", 0), None, "classes, item 1: Input should be a valid string"),
         (("classes", 0), 0, "classes: expected all text or all numbers"),
+        (("version",), "1", "version: Input should be 1"),
         (("threshold",), 30, "threshold: Input should be less than or equal to 1"),
         (("positive",), "Melanoma", "positive, threshold"),
         (("link",), "softmax", "link: 'softmax' does not suit 2 classes"),

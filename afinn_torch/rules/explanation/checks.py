@@ -82,7 +82,9 @@ class Check:
         ends = [format_value(end, spec) for end in (self.clause.low, self.clause.high) if math.isfinite(end)]
         rounds_into_range = not self.holds and reading.text in ends
         text = f"{reading.value:.12g} {spec.unit}".rstrip() if rounds_into_range else reading.text
-        return f"{reading.grade} ({text})"
+        # A range can end inside a grade, so the grade alone may not say why the value fails.
+        side = "" if self.holds else ", too low" if reading.value < self.clause.low else ", too high"
+        return f"{reading.grade} ({text}){side}"
 
 
 def check_rule(model: Model, sentence: Sentence, readings: Mapping[str, Reading]) -> tuple[Check, ...]:

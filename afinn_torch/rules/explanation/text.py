@@ -27,8 +27,8 @@ def likelihood(explanation: Explanation) -> str:
     model, chances = explanation.model, explanation.probabilities
     if model.positive is not None and model.threshold is not None:
         chance, threshold = percent(chances[model.positive]), percent(model.threshold)
-        side = "at or above" if explanation.answer == model.positive else "below"
-        side = f"just {side}" if chance == threshold and side == "below" else side
+        above, below = ("at or above", "just below") if chance == threshold else ("above", "below")
+        side = above if explanation.answer == model.positive else below
         return f"The probability of {model.positive} is {chance}, {side} the threshold of {threshold}."
     listed = [f"{label} {percent(chance)}" for label, chance in list(chances.items())[:_LISTED_CLASSES]]
     return f"Probabilities: {', '.join(listed)}{', ...' if len(chances) > _LISTED_CLASSES else '.'}" if listed else ""

@@ -59,11 +59,11 @@ def as_latex(table: PrintedTable) -> str:
     """A whole document. To use the table in a paper, copy the longtable and load `array` and `longtable`."""
     rows = []
     for rule in table.rows:
-        premise = r"\par AND ".join(map(_escaped, rule.conditions)) or r"\emph{otherwise}"
+        premise = r"\par\hangindent1em AND ".join(map(_escaped, rule.conditions)) or r"\emph{otherwise}"
         figures = [_escaped(figure).replace("-", "$-$") for figure in rule.figures]
         rows.append(" & ".join([rule.number, premise, _escaped(rule.conclusion), *figures]) + r" \\")
     count = len(table.headings) - 3
-    hanging = r"raggedright\leftskip1em\parindent-1em"
+    hanging = r"raggedright\hangindent1em"
     columns = [(hanging, 0.8 - 0.087 * count), ("raggedright", 0.14), *[("raggedleft", 0.07)] * count]
     parts = {
         "columns": "".join(rf">{{\{style}\arraybackslash}}p{{{width:.2f}\linewidth}}" for style, width in columns),
