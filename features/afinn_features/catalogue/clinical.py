@@ -73,15 +73,10 @@ _BORDER = (
         "raggedness of pigment at the rim",
         "How fast pigment comes and goes on the way around the outer quarter of the radius.",
     ),
-    _doubled(
-        "fringe_patchiness",
-        "patchiness just outside the outline",
-        "Depth of the pale gaps between traces of pigment, up to 0.45 radii outside, relative to the lesion's pigment.",
-    ),
     _counted(
         "abrupt_sectors",
         "abrupt border sectors",
-        "How many of eight sectors have a border so steep that the lesion's pigment would be gone in 0.4 radii.",
+        "How many of eight sectors have a border so steep that the lesion's pigment would be gone in 0.25 radii.",
     ),
     _graded(
         "border_sharpness",
@@ -123,12 +118,12 @@ _COLOURS = (
     _doubled(
         "red_mottling",
         "reddish mottling",
-        "Contrast in redness (CIELAB a) between neighbouring patches, beyond what their darkness explains.",
+        "How fast redness (CIELAB a) changes on the way around the centre, beyond what darkness explains.",
     ),
     _doubled(
         "grey_mottling",
         "mottling of grey and brown",
-        "Contrast in yellowness (CIELAB b) between neighbouring patches, beyond what their darkness explains.",
+        "How fast yellowness (CIELAB b) changes on the way around the centre, beyond what darkness explains.",
     ),
     _graded(
         "red_scatter",
@@ -183,7 +178,7 @@ _STRUCTURES = (
         "network_area",
         "net-like area",
         "%",
-        "Share of the lesion where small pale holes lie close together in pigment. A fine network is not resolved.",
+        "Share of the lesion where small, enclosed pale holes lie close together. A fine network is not resolved.",
         _PATCH,
     ),
     _counted("streak_count", "streak-like lines", "Short dark lines at the rim that run across the border."),

@@ -3,12 +3,12 @@
 import cv2
 import numpy as np
 
-from afinn_features.measures.clinical.plate import Finding, Plate, blur, detail, slopes
+from afinn_features.measures.clinical.plate import Finding, Plate, blur, slopes
 from afinn_features.measures.clinical.view import CHART_RADIUS, RIM, View, X, Y, polar_slopes
 from afinn_features.morphology import as_bytes
 
 SECTORS = 8
-ABRUPT = 2.5  # a fall of the lesion's whole pigment within 1 / 2.5 radii
+ABRUPT = 4  # a slope at which the typical pigment would be gone in a quarter of a radius
 
 _SECTOR = ((np.arctan2(Y, X) + np.pi) / (2 * np.pi) * SECTORS).astype(int) % SECTORS
 
@@ -17,12 +17,10 @@ def find_border(view: View) -> dict[str, Finding]:
     chart, lesion = view.chart, view.lesion
     # Saturating the pigment makes a notch in pale brown count as much as one in black.
     _, around = polar_slopes(blur(np.tanh(3 * chart.pigment), 0.8))
-    gaps = 100 * np.maximum(-detail(view.presence, 1.5), 0)
     return {
         "lesion_size": chart.finding(100 * np.sqrt(lesion.area / lesion.mask.size), chart.mask, 2),
         "border_notching": _notching(view.close_up).in_doublings(1),
         "rim_raggedness": chart.intensity(around, 2.5, chart.band(0, RIM)).in_doublings(0.15),
-        "fringe_patchiness": chart.average(gaps, 10, chart.band(-1.8 * RIM, 0)).in_doublings(0.5),
         **_abruptness(chart),
     }
 

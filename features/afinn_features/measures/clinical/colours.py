@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from afinn_features.arrays import Floats, Mask
-from afinn_features.measures.clinical.plate import Finding, Plate, blur, detail, rms
+from afinn_features.measures.clinical.plate import Finding, Plate, blur, rms
 from afinn_features.measures.clinical.view import CHART_RADIUS, RIM, View, polar_slopes
 from afinn_features.morphology import dilate, erode
 
@@ -25,8 +25,8 @@ def find_colours(view: View) -> dict[str, Finding]:
         "veil_area": chart.share(_confluent(milky_blue)),
         "regression_area": chart.share(_confluent(_depigmented(chart))),
         "colour_variety": _variety(chart).in_doublings(0.3),
-        "red_mottling": chart.intensity(detail(view.tints[0], 1.5), 2, chart.mask).in_doublings(0.1),
-        "grey_mottling": chart.intensity(detail(view.tints[1], 1.5), 2, chart.mask).in_doublings(0.1),
+        "red_mottling": _mottling(chart, view.tints[0]),
+        "grey_mottling": _mottling(chart, view.tints[1]),
         "red_scatter": _scatter(chart, view.tints[0]),
     }
 
@@ -69,6 +69,12 @@ def _variety(chart: Plate) -> Finding:
     variances, axes = np.linalg.eigh(colours.T @ colours / len(colours))
     spread = np.prod(variances[:2] + JPEG_VARIANCE) ** 0.25 - np.sqrt(JPEG_VARIANCE)
     return chart.finding(max(spread, 0), np.linalg.norm(centred @ axes[:, :2], axis=2), 8, inside)
+
+
+def _mottling(chart: Plate, tint: Floats) -> Finding:
+    """Only change around the centre counts: a black core in a brown ring is not mottled."""
+    _, around = polar_slopes(blur(tint, 1))
+    return chart.intensity(around, 25, chart.mask).in_doublings(1)
 
 
 def _scatter(chart: Plate, tint: Floats) -> Finding:

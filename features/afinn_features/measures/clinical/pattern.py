@@ -3,17 +3,20 @@
 import cv2
 import numpy as np
 
-from afinn_features.measures.clinical.plate import FAINT, Finding, Plate, blur, detail
+from afinn_features.measures.clinical.plate import FAINT, Finding, Plate, blur
 from afinn_features.measures.clinical.view import RIM, View, X, Y, polar_slopes
 from afinn_features.morphology import as_bytes, erode
 
 
 def find_pattern(view: View) -> dict[str, Finding]:
     chart = view.chart
+    presence = np.tanh(1.2 * chart.pigment / chart.typical_pigment)  # 0 on skin, near 1 on the pigment, pale or dark
     return {
         "pigment_disorder": _disorder(chart).in_doublings(5),
         "ring_departure": _ring_departure(chart),
-        "pigment_patchiness": chart.average(100 * np.abs(detail(view.presence, 0.8)), 6).in_doublings(0.3),
+        "pigment_patchiness": chart.average(100 * np.abs(blur(presence, 0.8) - blur(presence, 1.6)), 6).in_doublings(
+            0.3
+        ),
         **_darkest(chart),
     }
 

@@ -49,7 +49,7 @@ class Plate:
     @cached_property
     def density(self) -> Floats:
         """Optical density beyond the skin's, as (red, green, blue) planes."""
-        return -np.log(np.ascontiguousarray(np.moveaxis(self.ratio, -1, 0)))
+        return np.asarray(-np.log(np.ascontiguousarray(np.moveaxis(self.ratio, -1, 0))))
 
     @property
     def pigment(self) -> Floats:
@@ -95,11 +95,6 @@ class Plate:
 
 def blur(values: Floats, sigma: float) -> Floats:
     return cv2.GaussianBlur(values, (0, 0), sigma)
-
-
-def detail(values: Floats, sigma: float) -> Floats:
-    """The features of about this scale: a difference of Gaussians an octave apart."""
-    return np.asarray(blur(values, sigma) - blur(values, 2 * sigma))
 
 
 def slopes(values: Floats) -> tuple[Floats, Floats]:

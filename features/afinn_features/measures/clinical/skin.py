@@ -9,7 +9,6 @@ from afinn_features.morphology import as_bytes, dilate
 
 FLARE = 0.02  # of the skin's brightness, added to each ratio so that noise in black does not rule its logarithm
 INK_TINT = 0.12  # optical density in red and green beyond that in blue; melanin's is negative
-SAMPLES = 1500
 
 Window = tuple[slice, slice]
 
@@ -18,7 +17,8 @@ def relative_to_skin(lesion: Lesion, window: Window) -> Floats:
     """Each RGB value in `window` over the skin's, with frame, stickers and ink painted out."""
     pixels = lesion.photo.hairless[window].astype(np.float32)
     ring = lesion.photo.hairless[lesion.skin].astype(np.float32)
-    ring = ring[~_is_inky(_over(ring, np.percentile(ring, 75, axis=0)))]
+    light = np.percentile(ring, 75, axis=0)
+    ring = ring[(ring[:, 1] >= light[1]) | ~_is_inky(_over(ring, light))]
     ratio = _over(pixels, np.median(ring, axis=0))
     mask = lesion.mask[window]
     return _painted_out(ratio, _find_ink(ratio, mask) | (lesion.photo.frame[window] & ~mask), mask)
@@ -38,7 +38,7 @@ def _find_ink(ratio: Floats, mask: Mask) -> Mask:
     inky = _is_inky(ratio)
     count, labels = cv2.connectedComponents(as_bytes(inky))
     is_mark = np.bincount(labels[inky & ~mask], minlength=count) > np.bincount(labels[inky & mask], minlength=count)
-    return dilate(is_mark[labels], 2)
+    return dilate(np.take(is_mark, np.asarray(labels, int)), 2)
 
 
 def _painted_out(ratio: Floats, unwanted: Mask, mask: Mask) -> Floats:

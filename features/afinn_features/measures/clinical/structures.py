@@ -13,6 +13,9 @@ DOT_CURVATURE = 0.7
 HOLE_CURVATURE = 0.35
 STREAK_CURVATURE = 0.5
 STREAK_PIXELS = 8
+HOLE_PIXELS = 50
+HOLE_DEPTH = 0.7
+HOLES_A_PIXEL = 0.008
 
 
 def find_structures(view: View) -> dict[str, Finding]:
@@ -26,7 +29,7 @@ def find_structures(view: View) -> dict[str, Finding]:
     holes = _peaks(mean - difference, HOLE_CURVATURE) & plate.mask & clear
     return {
         "dot_count": plate.finding(dots.sum(), dilate(dots, 2)),
-        "network_area": plate.share(_network(holes, dots) & (smooth > 5)),
+        "network_area": plate.share(_network(smooth, holes)),
         "streak_count": _streaks(plate, clear, xx, yy, xy),
     }
 
@@ -35,10 +38,11 @@ def _peaks(values: Floats, least: float) -> Mask:
     return np.asarray((values > least) & (values == cv2.dilate(values, disc(2))))
 
 
-def _network(holes: Mask, dots: Mask) -> Mask:
-    """Where pale holes lie close together, and are not merely the gaps between dots."""
-    nearby_holes, nearby_dots = (blur(points.astype(np.float32), 4) for points in (holes, dots))
-    return np.asarray((nearby_holes > 0.012) & (nearby_holes > nearby_dots))
+def _network(darkness: Floats, holes: Mask) -> Mask:
+    """Where pale holes lie close together, each closed in by pigment; the gaps between dots run into each other."""
+    paler = darkness < blur(darkness, 3) - HOLE_DEPTH
+    enclosed = holes & paler & (_region_areas(_regions(paler, 4)) <= HOLE_PIXELS)
+    return np.asarray(blur(enclosed.astype(np.float32), 7) > HOLES_A_PIXEL)
 
 
 def _streaks(plate: Plate, clear: Mask, xx: Floats, yy: Floats, xy: Floats) -> Finding:
@@ -47,7 +51,15 @@ def _streaks(plate: Plate, clear: Mask, xx: Floats, yy: Floats, xy: Floats) -> F
     across = xx * x * x + 2 * xy * x * y + yy * y * y
     along = xx * y * y - 2 * xy * x * y + yy * x * x
     ridges = (-along - np.abs(across) > STREAK_CURVATURE) & clear & plate.band(-2, 0.25 * float(plate.depth.max()) + 1)
-    _, labels, statistics, _ = cv2.connectedComponentsWithStats(as_bytes(ridges))
-    long = statistics[:, cv2.CC_STAT_AREA] >= STREAK_PIXELS
-    long[0] = False
-    return plate.finding(long.sum(), long[labels], region=ridges)
+    regions = _regions(ridges, 8)
+    streaks = ridges & (_region_areas(regions) >= STREAK_PIXELS)
+    return plate.finding(len(np.unique(regions[streaks])), streaks, region=streaks)
+
+
+def _regions(found: Mask, connectivity: int) -> Floats:
+    return cv2.connectedComponents(as_bytes(found), connectivity=connectivity)[1]
+
+
+def _region_areas(regions: Floats) -> Floats:
+    """At each pixel, the area of its region."""
+    return np.asarray(np.bincount(regions.ravel())[regions])

@@ -72,11 +72,6 @@ class View:
         slope = (colour[:, chart.mask] * inside).mean(axis=1) / (np.square(inside).mean() + 1e-4)
         return np.asarray(colour - slope[:, None, None] * shade)
 
-    @cached_property
-    def presence(self) -> Floats:
-        """From 0 on skin to nearly 1 on the lesion's typical pigment, however pale or dark that is."""
-        return np.tanh(1.2 * self.chart.pigment / self.chart.typical_pigment)
-
 
 def polar_slopes(values: Floats) -> tuple[Floats, Floats]:
     """The change a lesion radius on the chart: away from the centre, and around it."""
