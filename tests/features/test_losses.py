@@ -181,6 +181,12 @@ def test_bad_arguments_are_named(loss, change, message):
         loss(*change(*pair()))
 
 
+def test_erosion_of_a_large_batch_is_that_of_its_parts():
+    predicted, truth = pair()
+    many = losses.erosion_loss(predicted.repeat(5, 1, 1, 1), truth.repeat(5, 1, 1, 1))
+    assert_close(many, losses.erosion_loss(predicted, truth))
+
+
 def test_stored_weights_give_the_one_sided_loss():
     predicted, truth = pair()
     weights = losses.distance_weights(truth)

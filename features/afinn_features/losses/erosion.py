@@ -16,10 +16,13 @@ def erosion_loss(probabilities: Tensor, target: Tensor, alpha: float = 2.0, eros
     """
     probabilities, target = paired(probabilities, target)
     errors = nn.functional.mse_loss(probabilities, target, reduction="none")
-    # Each mask becomes a channel of one image, as a channels-last depthwise convolution is by far the fastest.
-    errors = errors.flatten(0, 1)[None].contiguous(memory_format=torch.channels_last)
-    total: Tensor = _ErodedSum.apply(errors, [depth**alpha for depth in range(1, erosions + 1)])
-    return total.div(errors.numel() * diagonal(errors) ** alpha)
+    # Masks become the channels of one image, as a channels-last depthwise convolution is by far the fastest.
+    # A CPU takes them a vector's width at a time, which keeps the work in its cache.
+    masks = errors.flatten(0, 1)[None]
+    groups = masks.split(16, dim=1) if masks.is_cpu else (masks,)
+    weights = [depth**alpha for depth in range(1, erosions + 1)]
+    totals = [_ErodedSum.apply(group.contiguous(memory_format=torch.channels_last), weights) for group in groups]
+    return torch.stack(totals).sum().div(errors.numel() * diagonal(errors) ** alpha)
 
 
 class _ErodedSum(torch.autograd.Function):

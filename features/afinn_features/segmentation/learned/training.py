@@ -39,7 +39,11 @@ _HAUSDORFF: dict[str, MaskLoss] = {
 
 def pretrained_network() -> LesionNetwork:
     """A network whose encoder holds ImageNet weights, downloaded once from Hugging Face."""
-    weights = load_file(import_extra("huggingface_hub", "segmenter").hf_hub_download(BACKBONE, "model.safetensors"))
+    hub = import_extra("huggingface_hub", "segmenter")
+    try:
+        weights = load_file(hub.hf_hub_download(BACKBONE, "model.safetensors"))
+    except OSError as error:
+        raise InputError(f"could not download {BACKBONE}; --start learned works offline. {error}") from error
     network = LesionNetwork()
     network.encoder.load_state_dict({name: weights[name] for name in network.encoder.state_dict()})
     return network
