@@ -19,8 +19,8 @@ def _doubled(name: str, label: str, definition: str, grades: Grades = _DEGREE) -
     return _graded(name, label, "points", f"{definition} Each point is about a doubling.", grades)
 
 
-def _counted(name: str, noun: str, definition: str) -> Feature:
-    return Feature(name, "clinical", f"number of {noun}", "", definition, grades=_LEVEL, counts=noun)
+def _counted(name: str, label: str, noun: str, definition: str) -> Feature:
+    return Feature(name, "clinical", label, "", definition, grades=_LEVEL, counts=noun)
 
 
 def _colour(colour: str, test: str, grades: Grades = _PATCH) -> Feature:
@@ -54,7 +54,8 @@ _ASYMMETRY = (
     ),
     _counted(
         "asymmetric_axes",
-        "asymmetric axes",
+        "extent of asymmetry",
+        "directions",
         "How many of the two principal axes mirror the pigment with a mean error above a quarter of its typical level.",
     ),
 )
@@ -75,7 +76,8 @@ _BORDER = (
     ),
     _counted(
         "abrupt_sectors",
-        "abrupt border sectors",
+        "extent of abrupt border",
+        "sectors",
         "How many of eight sectors have a border so steep that the lesion's pigment would be gone in 0.25 radii.",
     ),
     _graded(
@@ -94,7 +96,9 @@ _COLOURS = (
     _colour("blue-grey", "b below 9, a below 14, L from 22 to 70"),
     _colour("dark brown", "L below 48, and none of the colours above"),
     _colour("light brown", "L from 48 to 73, b above 0.8 a, and none of the colours above", _SIZE),
-    _counted("colour_count", "colours", "How many of the six named colours cover at least 4% of the lesion."),
+    _counted(
+        "colour_count", "palette", "colours", "How many of the six named colours cover at least 4% of the lesion."
+    ),
     _graded(
         "veil_area",
         "blue-white veil-like area",
@@ -173,7 +177,12 @@ _PATTERN = (
 )
 
 _STRUCTURES = (
-    _counted("dot_count", "dark dots", "Round dark spots, a few pixels wide at the working size: dots and globules."),
+    _counted(
+        "dot_count",
+        "dark dotting",
+        "dots",
+        "Round dark spots, a few pixels wide at the working size: dots and globules.",
+    ),
     _graded(
         "network_area",
         "net-like area",
@@ -181,7 +190,9 @@ _STRUCTURES = (
         "Share of the lesion where small, enclosed pale holes lie close together. A fine network is not resolved.",
         _PATCH,
     ),
-    _counted("streak_count", "streak-like lines", "Short dark lines at the rim that run across the border."),
+    _counted(
+        "streak_count", "streaking at the rim", "lines", "Short dark lines at the rim that run across the border."
+    ),
 )
 
 CLINICAL_FEATURES = (*_ASYMMETRY, *_BORDER, *_COLOURS, *_PATTERN, *_STRUCTURES)
