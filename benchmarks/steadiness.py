@@ -17,16 +17,20 @@ import cv2
 import numpy as np
 import pandas as pd
 from PIL import Image
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 
 from afinn_features.arrays import Mask, Pixels
 from afinn_features.extraction import ExtractionSettings, measure_photo
 from afinn_features.images import ImageError, Photo, read_photo
 from afinn_features.measures import Lesion, measure
 from afinn_features.morphology import distance_to
+from afinn_features.tables import read_table
 from afinn_torch import AFINNClassifier
 
 Change = Callable[[Pixels, Mask, np.random.Generator], Pixels]
 SENSITIVITY = 0.85
+BLOCK_STARTS = (300, 1500, 9700, 10500, 12000, 13000, 13700, 14400)  # neighbouring image ids mostly share a clinic
 
 
 def gain(*factors: float) -> Change:
@@ -128,13 +132,22 @@ class Probe:
         )
 
 
+def auc_across_blocks(rows: pd.DataFrame, names: list[str]) -> float:
+    """Melanoma against nevus, with each block of image ids held out in turn."""
+    rows = rows[rows["diagnosis"].isin(["melanoma", "nevus"])]
+    blocks = np.searchsorted(BLOCK_STARTS, rows["image_id"].str.removeprefix("ISIC_").astype(int))
+    truth, model = rows["diagnosis"] == "melanoma", AFINNClassifier(max_rules=12, random_state=0)
+    risks = cross_val_predict(model, rows[names], truth, groups=blocks, cv=LeaveOneGroupOut(), method="predict_proba")
+    return float(roc_auc_score(truth, risks[:, 1]))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", type=Path)
     parser.add_argument("--lesions", type=int, default=150, help="how many lesions to change")
     args = parser.parse_args()
     data = Path(os.environ["AFINN_DATA"])
-    table = pd.read_parquet(args.table)
+    table = read_table(args.table)
     rows = table[(table["split"] != "test") & (table["status"] == "ok")]
     originals = {path.stem: path for path in (data / "uda1" / "images").iterdir()}
     twins, probed = rows[rows["image_id"].isin(originals)], rows.sample(args.lesions, random_state=0)
@@ -158,6 +171,7 @@ def main() -> None:
         changed = (np.ascontiguousarray(change(lesion.photo.pixels, lesion.mask, random)) for lesion in lesions)
         probe.report(title, before, probe.measured(map(Photo.from_array, changed)))
     print(f"\n{len(probe.names)} features take {1000 * seconds / len(lesions):.1f} ms of CPU a lesion.")
+    print(f"AUC with blocks of image ids held out: {auc_across_blocks(rows, probe.names):.3f}")
 
 
 if __name__ == "__main__":
