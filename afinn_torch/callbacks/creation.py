@@ -12,6 +12,7 @@ from afinn_torch.callbacks.evidence import Sample, Standing
 from afinn_torch.callbacks.vocabulary import Vocabulary, place_terms
 from afinn_torch.network import AFINN, Condition, Rule, Term
 
+CAUTION = 0.7  # a new part starts at this share of the strength that a quadratic loss would give it
 CANDIDATES = 24
 SHORTLIST = 600  # conditions searched for new rules in one edit
 RIDGE = 0.25  # on the curvature, so that a rule over very few rows promises little
@@ -118,7 +119,7 @@ def _best_rules(
         fixed = share @ (residual * outputs).sum(0) + squared @ (curvature * outputs.square()).sum(0) / 2
         winner = int(((slope.square() / bend).sum(1) / 2 - fixed).masked_fill(spent, -torch.inf).argmax())
         limit = 6 * max(1.0, float(standing.sample.targets.abs().max()) / 3)
-        consequent = (slope[winner] / bend[winner]).clamp(-limit, limit)
+        consequent = (CAUTION * slope[winner] / bend[winner]).clamp(-limit, limit)
         conditions = {int(vocabulary.features[term]): vocabulary.conditions[term] for term in chosen[winner]}
         rules.append(Rule(conditions, consequent.tolist()))
         spent[winner] = True
@@ -154,7 +155,7 @@ def _extra_conditions(
         if own_gain > LEAST_GAIN:
             condition = vocabulary.conditions[index]
             if isinstance(condition, Term):  # a term that is wanted in part starts wider
-                condition = Term(condition.centre, condition.width / math.sqrt(max(part, 0.15)))
+                condition = Term(condition.centre, condition.width / math.sqrt(max(CAUTION**2 * part, 0.1)))
             extra[slot, feature] = condition
     return extra
 

@@ -10,6 +10,7 @@ from afinn_torch.network import AFINN
 from afinn_torch.objectives import Objective
 
 _LOG_FAINTEST = -40.0  # below this, float32 squares turn subnormal and slow
+_DAMPING = 0.5
 _CHUNK_CELLS = 1 << 19
 
 
@@ -64,6 +65,30 @@ class Standing:
             outputs = torch.lerp(self.outputs, self.consequents[own, :, None], share[:, None])
             costs.append((self.objective.losses(outputs, self.sample.targets) - before) @ self.sample.weights)
         return torch.cat(costs)
+
+    def refitted(self, kept: Tensor, steps: int) -> tuple[Tensor, Tensor]:
+        """For each (slots,) mask in `kept`: the loss, and the consequents, once the kept rules cover for the others.
+
+        Takes damped Newton steps on the consequents, each only where it lowers the loss.
+        """
+        targets, weights = self.sample.targets, self.sample.weights
+        fitness = self.firing * kept[..., None]
+        fitness /= fitness.sum(1, keepdim=True)
+        consequents = self.consequents.T.expand(len(kept), -1, -1)
+        outputs = consequents @ fitness
+        loss = self.objective.losses(outputs, targets) @ weights
+        for _ in range(steps):
+            residual, curvature = self.derivatives(outputs)
+            bend = torch.stack([(fitness * own[:, None]) @ fitness.mT for own in curvature.unbind(1)], 1)
+            bend.diagonal(dim1=2, dim2=3).mul_(1.05).add_(_DAMPING)
+            change = torch.linalg.solve(bend, (residual @ fitness.mT)[..., None])[..., 0]
+            change *= 1 if len(targets) == 1 else 0.7  # each class steps as if the others stood still
+            moved = outputs + change @ fitness
+            new_loss = self.objective.losses(moved, targets) @ weights
+            better = (new_loss < loss)[:, None, None]
+            consequents, outputs = consequents + change * better, torch.where(better, moved, outputs)
+            loss = torch.minimum(loss, new_loss)
+        return loss, consequents.mT
 
     def led(self) -> Tensor:
         """The weight of the rows in which each slot fires most."""

@@ -5,11 +5,17 @@ from typing import Any
 
 import torch
 from lightning.pytorch import LightningModule, Trainer
+from torch import Tensor
+from torch.nn import functional
 
 from afinn_torch.callbacks.base import StructureCallback
 from afinn_torch.callbacks.evidence import Sample, Standing, firing_of
 from afinn_torch.membership.base import LOG_HALF
 from afinn_torch.network import AFINN
+
+LAST_STEPS = 3  # before these, a rule that leads in no row may still grow into one that does
+TRIALS = 8  # rules x outputs that are refitted without, to see whether they are needed
+IDLE_DISCOUNT = 0.3  # on its worth until then
 
 
 class RulePruning(StructureCallback):
@@ -48,8 +54,8 @@ class RulePruning(StructureCallback):
         if self.max_conditions is not None:
             while _prune_conditions(network, sample, self.max_conditions, least / 2):
                 pass
-        while _prune_rules(network, sample, limit, least):
-            pass
+        must_lead = step >= len(self.times) - LAST_STEPS
+        _prune_rules(network, sample, limit, least, refit=self.min_gain is not None, must_lead=must_lead)
 
 
 def _prune_conditions(network: AFINN, sample: Sample, limit: int, least: float) -> bool:
@@ -73,20 +79,41 @@ def _prune_conditions(network: AFINN, sample: Sample, limit: int, least: float) 
     return bool((network.condition_mask.sum(1) > limit).any())
 
 
-def _prune_rules(network: AFINN, sample: Sample, limit: int, least: float) -> bool:
-    """Remove the idle rules or else the weakest ones; say whether any went."""
-    slots = network.rule_mask.nonzero()[:, 0]
-    if len(slots) <= (not network.otherwise):
+def _prune_rules(network: AFINN, sample: Sample, limit: int, least: float, *, refit: bool, must_lead: bool) -> None:
+    """Remove the weakest rules, a few at a time: rules that cover for each other all look worthless."""
+    while len(slots := network.rule_mask.nonzero()[:, 0]) > (not network.otherwise):
+        standing = Standing(network, sample)
+        idle = standing.led()[slots] == 0
+        worth = standing.cost_of(slots, torch.zeros_like(standing.firing[slots]))
+        if must_lead and idle.any():
+            worth, count = worth.masked_fill(~idle, torch.inf), int(idle.sum())
+        else:
+            worth = torch.where(idle, worth * IDLE_DISCOUNT, worth)
+            count = max(len(slots) - limit, int((worth < least).sum()))
+        weakest = slots[worth.argsort(stable=True)]
+        if count:
+            network.remove_rules(weakest[: (count + 2) // 3].tolist())
+            if refit:
+                network.consequents.copy_(standing.refitted(_kept(network)[None], steps=1)[1][0])
+        elif not (must_lead and least > 0 and _drop_redundant(network, standing, weakest, least)):
+            return
+
+
+def _drop_redundant(network: AFINN, standing: Standing, weakest: Tensor, least: float) -> bool:
+    """Remove the rule that the others can best stand in for, if they nearly can."""
+    tried = weakest[: TRIALS // network.n_outputs]
+    if not len(tried):
         return False
-    standing = Standing(network, sample)
-    idle = standing.led()[slots] == 0
-    if not idle.any() and len(slots) <= limit and least == -torch.inf:
+    kept = _kept(network).repeat(len(tried) + 1, 1)
+    kept[range(len(tried)), tried] = False
+    losses, consequents = standing.refitted(kept, steps=2)
+    best = int(losses[:-1].argmin())
+    if losses[best] - losses[-1] >= least:
         return False
-    worth = standing.cost_of(slots, torch.zeros_like(standing.firing[slots]))
-    if idle.any():
-        worth, count = worth.masked_fill(~idle, torch.inf), int(idle.sum())
-    else:
-        count = max(len(slots) - limit, int((worth < least).sum()))
-    # Rules that cover for each other all look worthless, so only some go before the worth is measured again.
-    network.remove_rules(slots[worth.argsort(stable=True)[: (count + 2) // 3]].tolist())
-    return count > 0
+    network.remove_rules([int(tried[best])])
+    network.consequents.copy_(consequents[best])
+    return True
+
+
+def _kept(network: AFINN) -> Tensor:
+    return functional.pad(network.rule_mask, (0, int(network.otherwise)), value=True)

@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import io
+import itertools
 import sys
 from collections.abc import Sequence
 
@@ -39,7 +40,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     args, others = parser.parse_known_args(argv)
     if hasattr(args, "settings"):  # a command that takes free-form flags such as --trainer.accelerator
-        args.settings = others
+        argv, settings = _split_settings(argv, others)
+        args = parser.parse_args(argv)
+        args.settings = settings
     elif others:
         parser.error(f"unrecognized arguments: {' '.join(others)}")
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -58,3 +61,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"afinn {args.command}: interrupted", file=sys.stderr)
         return 130
     return 0
+
+
+def _split_settings(argv: list[str], unknown: list[str]) -> tuple[list[str], list[str]]:
+    """Set unknown flags aside with their values, which argparse would take for positional arguments."""
+    known: list[str] = []
+    settings: list[str] = []
+    words = iter(argv)
+    for word in words:
+        if word.startswith("--") and word in unknown:
+            settings += [word] if "=" in word else [word, *itertools.islice(words, 1)]
+        else:
+            known.append(word)
+    return known, settings

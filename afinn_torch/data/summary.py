@@ -13,7 +13,7 @@ from afinn_torch.data.encoding import Floats
 from afinn_torch.data.inputs import CategoryInput, Input, Interval, NumberInput, Spread
 
 TAIL_SHARE = 0.02  # clipped at each end
-FENCE = 3.0  # nor may a value lie more than this many central spreads beyond the central 70%
+FENCE = 1.5  # nor may a value lie more than this many central spreads beyond the central 70%
 _SUMMARY_CELLS = 2_000_000
 
 

@@ -110,7 +110,7 @@ def word_condition(condition: StoredCondition, spec: Input) -> Clause:
     unit = f" {spec.unit}" if spec.unit else ""
     first, last = _rounded(low, 0, math.ceil), _rounded(high, 0, math.floor)
     if spec.counts and spec.whole and first <= last:
-        return Clause(spec, condition, _count_words(first, last, spec.counts), "", first, last)
+        return Clause(spec, condition, _count_words(first, last), "", first, last)
     digits = _digits(spec, high - low)
     low, high = _rounded(low, digits, math.floor), _rounded(high, digits, math.ceil)
     if math.isinf(high):
@@ -149,7 +149,7 @@ def grade_index(value: float, spec: NumberInput) -> int:
 def grade(value: float, spec: NumberInput) -> str:
     """The word for one value."""
     if spec.counts and float(value).is_integer():
-        return _count_words(value, value, spec.counts)
+        return "one" if value == 1 else f"{_count_words(value, value)} {spec.counts}"
     return (spec.grades or GRADES)[grade_index(value, spec)]
 
 
@@ -159,17 +159,15 @@ def format_value(value: float, spec: NumberInput) -> str:
     return f"{_text(value, digits)} {spec.unit}".rstrip()
 
 
-def _count_words(first: float, last: float, noun: str) -> str:
+def _count_words(first: float, last: float) -> str:
     def spelt(count: float) -> str:
         return _NUMBER_WORDS[int(count)] if 0 <= count < len(_NUMBER_WORDS) else f"{count:.0f}"
 
     if math.isinf(last):
-        return f"{spelt(first)} or more {noun}"
+        return f"{spelt(first)} or more"
     if math.isinf(first):
-        return f"{spelt(last)} or fewer {noun}" if last else f"zero {noun}"
-    if first == last:
-        return f"{spelt(first)} {noun.removesuffix('s') if first == 1 else noun}"
-    return f"{spelt(first)} to {spelt(last)} {noun}"
+        return f"{spelt(last)} or fewer" if last else "zero"
+    return spelt(first) if first == last else f"{spelt(first)} to {spelt(last)}"
 
 
 def _digits(spec: NumberInput, extent: float) -> int:

@@ -34,7 +34,7 @@ class Config(Record):
     sensitivity: Annotated[float, Field(gt=0, le=1)] | None = None
     folds: int = Field(5, ge=0)
     regularisation: float = Field(1.0, ge=0)
-    learning_rate: float = Field(0.05, gt=0)
+    learning_rate: float = Field(0.08, gt=0, le=10)
     epochs: Count = 20
     steps_per_epoch: Count | None = None
     batch_size: Count | None = None

@@ -19,51 +19,52 @@ class Rows(NamedTuple):
     targets: Tensor
     weights: Tensor
 
+    def at(self, rows: Tensor | slice) -> "Rows":
+        """Some of the rows."""
+        return Rows(self.inputs[rows], self.targets[:, rows], self.weights[rows])
+
 
 class TableData(LightningDataModule):
     """Batches for a fixed number of steps an epoch. Which rows come depends only on the seed, the epoch and the rank.
 
-    A table no larger than a batch is served whole. From a larger one, rows are drawn in proportion to `emphasis`
-    times their weight and weighted back, so that rare classes are seen often and the loss stays unbiased.
+    A table no larger than a batch is served whole. A larger one is dealt into a shuffled deck, and a batch is a
+    stretch of it. A row with much weight or `emphasis` is in the deck several times, with its weight shared out, so
+    rare classes are seen often and the loss stays unbiased.
     """
 
     def __init__(self, rows: Rows, emphasis: Tensor, batch_size: int, steps_per_epoch: int, seed: int) -> None:
         super().__init__()
-        self.rows, self.emphasis = rows, emphasis
-        self.batch_size, self.steps_per_epoch, self.seed = batch_size, steps_per_epoch, seed
+        self.rows, self.steps_per_epoch, self.seed = rows, steps_per_epoch, seed
+        self.batch_size = min(batch_size, len(rows.weights))
         self.total_weight = float(rows.weights.sum())
-        self._cumulative = (rows.weights.double() * emphasis).cumsum(0)
+        self.deck = rows
+        if len(rows.weights) > batch_size:
+            need = rows.weights * emphasis
+            copies = (need / need.mean()).round().clamp_min(1).long()
+            order = torch.repeat_interleave(copies)[torch.randperm(int(copies.sum()), generator=self.generator(0))]
+            self.deck = rows._replace(weights=rows.weights / copies).at(order)
+        self.deck = self.deck._replace(inputs=self.deck.inputs.T.contiguous().T)  # steps read whole features
 
     def generator(self, *purpose: int) -> torch.Generator:
         """A stream of random numbers of its own for each purpose."""
         return torch.Generator().manual_seed(int(np.random.SeedSequence([self.seed, *purpose]).generate_state(1)[0]))
 
-    def _draw(self, batches: int, size: int, generator: torch.Generator) -> Tensor:
-        """(batches, size) row numbers; each batch takes one row from each of `size` equal stretches of the table."""
-        marks = (torch.arange(size) + torch.rand(batches, size, generator=generator, dtype=torch.float64)) / size
-        return torch.searchsorted(self._cumulative, marks * self._cumulative[-1]).clamp_max(len(self._cumulative) - 1)
-
     def sample(self, size: int, objective: Objective) -> Sample:
         """The rows that structure callbacks judge by."""
-        if len(self.emphasis) <= size:
-            return Sample(*self.rows, objective)
-        drawn, times = self._draw(1, size, self.generator(0)).unique(return_counts=True)
-        weights = times / self.emphasis[drawn]
-        weights *= self.total_weight / weights.sum()
-        return Sample(self.rows.inputs[drawn], self.rows.targets[:, drawn], weights, objective)
+        inputs, targets, weights = self.rows if len(self.rows.weights) <= size else self.deck.at(slice(size))
+        weights = weights * (self.total_weight / weights.sum())
+        return Sample(inputs.T.contiguous().T, targets.contiguous(), weights, objective)
 
     def batches(self, trainer: Trainer) -> list[Rows]:
-        """The current epoch's batches, with weights that add up to 1."""
-        device = trainer.strategy.root_device
-        inputs, targets, weights = self.rows = Rows(*(part.to(device) for part in self.rows))
-        if len(inputs) <= self.batch_size:
-            return [Rows(inputs, targets, weights / self.total_weight)] * self.steps_per_epoch
-        generator = self.generator(1, trainer.current_epoch, trainer.global_rank)
-        drawn = self._draw(self.steps_per_epoch, self.batch_size, generator)
-        shares = torch.nn.functional.normalize(1 / self.emphasis[drawn], p=1, dim=1).to(device)
-        index = drawn.flatten().to(device)
-        parts = inputs.index_select(0, index).split(self.batch_size), targets[:, index].split(self.batch_size, 1)
-        return list(map(Rows, *parts, shares))
+        """The current epoch's batches, with weights that add up to 1 on average."""
+        deck = self.deck = Rows(*(part.to(trainer.strategy.root_device) for part in self.deck))
+        size, length = self.batch_size, len(deck.weights)
+        first = int(torch.randint(length, (), generator=self.generator(1, trainer.current_epoch, trainer.global_rank)))
+        # A batch that would run off the end takes the first or the last stretch, whichever it overlaps more.
+        starts = [(first + step * size) % length for step in range(self.steps_per_epoch)]
+        starts = [0 if start > length - size / 2 else min(start, length - size) for start in starts]
+        batches = [deck.at(slice(start, start + size)) for start in starts]
+        return [batch._replace(weights=batch.weights * (length / size / self.total_weight)) for batch in batches]
 
     def train_dataloader(self) -> "_Epoch":
         return _Epoch(self)

@@ -1,6 +1,5 @@
 """The one fit path. The command line, the estimators and cross-validation all come through here."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +17,7 @@ from afinn_torch.training.curves import Curves
 from afinn_torch.training.datamodule import TableData
 from afinn_torch.training.module import RuleLearner
 from afinn_torch.training.preparation import emphasis, prepare
-from afinn_torch.training.recipes import make_recipe
+from afinn_torch.training.recipes import make_recipe, table_growth
 from afinn_torch.training.trainer import make_trainer, quiet_lightning
 
 SAMPLE_ROWS = 1500
@@ -67,12 +66,11 @@ def fit_cases(
     preparation = prepare(cases, config, positive)
     rows, chosen = preparation.rows(cases), cases.keep(preparation.columns)
     recipe = make_recipe(config, chosen, rows)
-    # Larger tables bear, and reward, more and larger steps.
-    growth = max(0.0, math.log10(len(cases) / 1000))
-    batch_size = config.batch_size or 256 * (1 + int(growth))
-    steps = config.steps_per_epoch or round(20 * (1 + growth / 2))
+    growth = table_growth(len(cases))
+    batch_size = config.batch_size or round(256 * (1 + growth) ** 2)
+    steps = config.steps_per_epoch or round(22 * (1 + min(growth, 2) ** 3 / 2))
     data = TableData(rows, emphasis(cases), batch_size, steps, config.seed)
-    sample = data.sample(round(SAMPLE_ROWS * (1 + growth)), recipe.objective)
+    sample = data.sample(round(SAMPLE_ROWS * (1 + growth**2)), recipe.objective)
 
     callbacks = [*recipe.callbacks, *observers.callbacks]
     if observers.logger is not None:

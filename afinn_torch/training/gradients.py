@@ -111,7 +111,7 @@ class ShortRuleGradient:
     def _reading(self, logs: Tensor, bias: Tensor, outputs: Tensor, weights: Tensor) -> Tensor:
         """Add the reader's loss to the consequents' gradient, and return its gradient for the log memberships."""
         holds = (logs - LOG_HALF).mul_(READING_SHARPNESS).clamp_min_(_LOG_FAINTEST).sigmoid_()
-        applies = torch.addmm(bias, self.owners, holds.log()).clamp_(_LOG_FAINTEST, -1e-3).exp_()
+        applies = torch.addmm(bias, self.owners, holds.log()).clamp_(_LOG_FAINTEST, -1e-6).exp_()
         fails = 1 - applies[:-1]
         applies[-1] = fails.prod(0)
         answer = (outputs * 10).clamp_(-60, 60)

@@ -18,7 +18,7 @@ from afinn_torch.training.gradients import DenseGradient, Gradient, ShortRuleGra
 
 NARROWEST_REACH = 0.12  # in SDs
 READING_FROM = 0.3  # the share of the run after which the reader's loss counts, on every other step
-SETTLING_FROM = 0.8  # and after which the learning rate falls
+SETTLING_FROM = 0.7  # and after which the learning rate falls
 CONFINE_EVERY = 4  # steps
 
 
@@ -34,6 +34,7 @@ class Tuning:
     consequent_rate: float
     consequent_penalty: float  # times half the sum of squared consequents
     narrowness_penalty: float  # times half the sum of 1 / reach² over the terms
+    noisy_narrowness_penalty: float  # added to it, in full where nothing is explained
     jitter: float  # the SD of the input noise at 200 rows
     reading_weight: float = 0.0  # see ShortRuleGradient
     short_rules: bool = False  # each term must fail somewhere in the training range, so that it prints as a range
@@ -89,11 +90,13 @@ class RuleLearner(LightningModule):
             group["lr"] = pace * rate
 
         standing = Standing(network, self.rule_sample)
-        unexplained, rows = max(standing.unexplained(), 0.01), len(batches[0].inputs)
+        unexplained, rows = standing.unexplained(), len(batches[0].inputs)
         generator = self.data.generator(2, self.current_epoch, self.global_rank)
-        noise = torch.randn(rows + len(batches), network.n_features, generator=generator).to(self.device)
+        noise = torch.randn(network.n_features, rows + len(batches), generator=generator).to(self.device).T
         noise *= self.is_number * (tuning.jitter * math.sqrt(unexplained * 200 / self.data.total_weight))
-        penalty = tuning.narrowness_penalty * unexplained / self.data.total_weight
+        penalty = (
+            tuning.narrowness_penalty + tuning.noisy_narrowness_penalty * unexplained**1.5
+        ) / self.data.total_weight
         widening = network.condition_mask * (penalty / self.reach.square())
         reading_weight = 2 * tuning.reading_weight if done >= READING_FROM else 0.0
         gradient: Gradient = (ShortRuleGradient if tuning.short_rules else DenseGradient)(network, standing.objective)

@@ -48,30 +48,26 @@ def make_recipe(config: Config, cases: Cases, rows: Rows) -> Recipe:
         otherwise=not paper,
         levels={column: len(levels) for column, levels in cases.levels.items()},
     )
-    strength, rate = config.regularisation, config.learning_rate
     if paper:
-        callbacks = [
-            SelfOrganisingCreation(config.creation_threshold),
-            InputPruning(),
-            RuleMerging(),
-            RulePruning(budget, config.max_conditions, min_gain=None, times=(0.5,)),
-        ]
-        tuning = Tuning(rate, rate / 2, 0.0, strength, 1.5 * strength, probabilities=classify)
-        return Recipe(network, "identity", SquaredError(), tuning, callbacks)
+        return _paper_recipe(config, network, classify)
 
-    limit = config.max_conditions
+    limit, strength, n_outputs = config.max_conditions, config.regularisation, len(rows.targets)
+    # A rule must earn more in a large table, and less where many classes share the rows.
+    min_gain = strength * 0.13 * math.sqrt(float(rows.weights.sum())) / max(2, len(cases.classes))
     callbacks = [
         RuleMerging(),
-        RulePruning(budget, limit, min_gain=strength),
+        RulePruning(budget, limit, min_gain=min_gain),
         RuleCreation(limit and limit + 1, seed=config.seed),
     ]
+    rate = config.learning_rate / (1 + table_growth(len(cases)) / 2)
     tuning = Tuning(
         learning_rate=rate,
-        consequent_rate=rate * (2.4 if classify else 1),
-        consequent_penalty=strength * (0.05 if classify else 0.5),
-        narrowness_penalty=strength * 9 / len(rows.targets),
+        consequent_rate=rate * (1.7 if classify else 0.7),
+        consequent_penalty=strength * (0.15 if classify else 0.5) / min(n_outputs, 5),
+        narrowness_penalty=strength * 0.6,
+        noisy_narrowness_penalty=strength * (18 / n_outputs**1.5 if classify else 18),
         jitter=strength * 0.15,
-        reading_weight=0.1 if classify else 0.0,
+        reading_weight=0.13 if classify else 0.0,
         short_rules=limit is not None,
     )
     if not classify:
@@ -80,3 +76,27 @@ def make_recipe(config: Config, cases: Cases, rows: Rows) -> Recipe:
     with torch.no_grad():
         network.consequents[-1] = prior.logit() if len(prior) == 1 else prior.log() - prior.log().mean()
     return Recipe(network, "logistic" if len(prior) == 1 else "softmax", CrossEntropy(), tuning, callbacks)
+
+
+def _paper_recipe(config: Config, network: AFINN, classify: bool) -> Recipe:
+    callbacks = [
+        SelfOrganisingCreation(config.creation_threshold),
+        InputPruning(),
+        RuleMerging(),
+        RulePruning(network.n_rules, config.max_conditions, min_gain=None, times=(0.5,)),
+    ]
+    tuning = Tuning(
+        learning_rate=config.learning_rate,
+        consequent_rate=config.learning_rate / 2,
+        consequent_penalty=0.0,
+        narrowness_penalty=config.regularisation,
+        noisy_narrowness_penalty=0.0,
+        jitter=1.5 * config.regularisation,
+        probabilities=classify,
+    )
+    return Recipe(network, "identity", SquaredError(), tuning, callbacks)
+
+
+def table_growth(n_rows: int) -> float:
+    """Powers of ten past a thousand rows. Larger tables reward more, larger and gentler steps."""
+    return max(0.0, math.log10(n_rows / 1000))
