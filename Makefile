@@ -1,0 +1,27 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint benchmarks
+
+demo: .venv/.has-web
+	$(BIN)/afinn demo --overwrite
+
+test: .venv/.has-dev
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+	$(MAKE) lint
+
+lint: .venv/.has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+benchmarks: .venv/.has-dev .venv/.has-peers
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+# One stamp for each extra. Compiling every installed file would take longer than installing them.
+.venv/.has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --no-compile --editable ".[$*]"
+	touch $@
