@@ -4,11 +4,16 @@ import base64
 import io
 from functools import cache, partial
 
+import cv2
+import numpy as np
 from PIL import Image
 
-from afinn_features.arrays import Pixels
+from afinn_features.arrays import Mask, Pixels
 from afinn_features.catalogue import CATALOGUE
+from afinn_features.images import DETAIL_SIZE
+from afinn_features.measures import Lesion
 from afinn_features.measures.clinical import draw_feature
+from afinn_features.measures.clinical.picture import draw_evidence
 from afinn_features.segmentation.overlays import OUTLINE_COLOUR, draw_outline
 from afinn_torch.plots.pages import environment
 from afinn_torch.screening.result import Decision, Grounds, Screening
@@ -39,12 +44,26 @@ def _outlined_photo(screening: Screening) -> str | None:
     if grounds is None:
         return _data_url(photo.detail)
     colour = DOUBTFUL_COLOUR if grounds.outline_doubt else OUTLINE_COLOUR
-    return _data_url(draw_outline(photo.detail, grounds.measurement.outline.mask, colour))
+    scale = DETAIL_SIZE / max(photo.detail.shape)  # so that the line is as thin on a small photo
+    enlarged = cv2.resize(photo.detail, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
+    return _data_url(draw_outline(enlarged, grounds.measurement.outline.mask, colour))
 
 
-def _evidence(grounds: Grounds, name: str) -> str | None:
-    """Only clinical features have a place on the lesion."""
-    return _data_url(draw_feature(grounds.measurement.lesion, name)) if CATALOGUE[name].family == "clinical" else None
+def _evidence(grounds: Grounds, name: str) -> str:
+    """A clinical feature is tinted where it was found, any other over the region that it sums up."""
+    lesion = grounds.measurement.lesion
+    if CATALOGUE[name].family == "clinical":
+        return _data_url(draw_feature(lesion, name))
+    return _data_url(draw_evidence(lesion, _region(lesion, name).astype(np.float32) * np.float32(0.6)))
+
+
+def _region(lesion: Lesion, name: str) -> Mask:
+    """The paper's features are named after their region."""
+    place = name.partition("_")[0]
+    if place.startswith("dark"):
+        return lesion.tumour & (lesion.photo.luminance <= int(place.removeprefix("dark")))
+    regions = {"periphery": lesion.periphery, "skin": lesion.skin, "border": np.abs(lesion.depth) < 3}
+    return regions.get(place, lesion.tumour)
 
 
 def _data_url(pixels: Pixels) -> str:

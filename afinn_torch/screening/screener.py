@@ -11,6 +11,7 @@ from afinn_features.extraction import GIVEN_MASKS, ExtractionSettings, Measureme
 from afinn_features.files import StrPath
 from afinn_features.images import ImageError, Photo, Source, read_mask, read_photo
 from afinn_features.measures import Lesion, measure
+from afinn_features.morphology import picture_edge
 from afinn_features.segmentation import NoLesionError, Outline
 from afinn_features.segmentation.batch import SegmenterName
 from afinn_features.segmentation.outline import refuse_featureless, refuse_indistinct
@@ -21,6 +22,7 @@ from afinn_torch.screening.familiarity import UnfamiliarError, refuse_unfamiliar
 from afinn_torch.screening.result import OK, Grounds, Screening
 
 SHIPPED_MODEL = Path(__file__).parent / "model" / "rules.json"
+_MOST_OF_THE_EDGE = 0.9  # a mask that covers more of the picture's edge is inverted, or leaves no skin
 _CONCERNS = ("melanoma", "mel", "malignant")
 
 
@@ -70,8 +72,8 @@ class Screener:
     def _grounds(self, photo: Photo, mask: Source | None, image_id: str) -> Grounds:
         refuse_unfamiliar_picture(photo)
         outline = self._outline(photo, mask)
+        refuse_unfamiliar_scene(photo, outline)
         lesion = Lesion(photo, outline.mask)
-        refuse_unfamiliar_scene(lesion)
         features = measure(lesion, self._names)
         explanation = self._explain(features, image_id)
         doubt = _doubt_of_found(outline) if mask is None else _doubt_of_given(lesion)
@@ -79,8 +81,7 @@ class Screener:
 
     def _outline(self, photo: Photo, mask: Source | None) -> Outline:
         if mask is not None:
-            refuse_featureless(photo)
-            return Outline.of(photo, read_mask(mask, photo))
+            return _given_outline(photo, mask)
         if self._segmenter is None:
             raise ImageError("no mask: the model was trained on given masks, so each photo needs one")
         outline = self._segmenter.load().outline([photo])[0]
@@ -105,6 +106,14 @@ def _concern(rules: RuleBase) -> Label:
     if concern is None or (named and concern not in named):
         raise InputError("screening needs a model whose positive class is the worrying one: train with --positive")
     return concern
+
+
+def _given_outline(photo: Photo, source: Source) -> Outline:
+    refuse_featureless(photo)
+    mask = read_mask(source, photo)
+    if mask[picture_edge(mask.shape)].mean() > _MOST_OF_THE_EDGE:
+        raise ImageError("mask is white all around: it should be white on the lesion and black on the skin")
+    return Outline.of(photo, mask)
 
 
 def _doubt_of_found(outline: Outline) -> str | None:
