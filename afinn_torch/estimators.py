@@ -76,7 +76,8 @@ class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
         for rule in self.rules_.model.rules:
             for condition in rule.conditions:
                 shares[condition.input] += rule.decides or 0.0
-        return np.array(list(shares.values())) / (sum(shares.values()) or 1)
+        total = sum(shares.values()) or 1.0
+        return np.array([share / total for share in shares.values()])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

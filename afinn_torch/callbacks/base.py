@@ -103,7 +103,7 @@ class StructureCallback(Callback):
         for logger in trainer.loggers:
             changes = {"rules": (network.rule_mask, rules), "conditions": (network.condition_mask, conditions)}
             events = {
-                f"edits/{type(self).__name__}/{name}": int(now.sum() - before.sum())
+                f"edits/{type(self).__name__}/{name}": float(now.sum() - before.sum())
                 for name, (now, before) in changes.items()
             }
             logger.log_metrics(events, step=trainer.current_epoch)

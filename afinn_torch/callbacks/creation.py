@@ -167,5 +167,6 @@ def _loose_terms(network: AFINN, sample: Sample) -> dict[int, Condition]:
     terms: dict[int, Condition] = {}
     for i, family in enumerate(network.families):
         if i not in network.levels and sd[i] > 0:
-            terms[i] = Term(*map(float, place_terms(family, mean[i], reach[i], sd[i])))
+            centre, width = place_terms(family, mean[i], reach[i], sd[i])
+            terms[i] = Term(float(centre), float(width))
     return terms

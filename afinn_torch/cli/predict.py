@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> None:
     measured = cases.measured
     found = rules.explain(table if measured.all() else table[measured]).to_frame()
     unfit, outside = found.pop("no_rule_fits"), found.pop("outside")
-    notes = pd.Series(_NOTES).take(unfit + 2 * outside).set_axis(table.index[measured])
+    notes = pd.Series(_NOTES).take((unfit + 2 * outside).to_numpy()).set_axis(table.index[measured])
     answers = found.filter(regex="^(prediction|p_)").set_axis(notes.index)
     if rules.classes:  # as text, or blank rows would turn class 1 into 1.0
         answers["prediction"] = answers["prediction"].astype("category").cat.rename_categories(str)

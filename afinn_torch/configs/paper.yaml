@@ -2,7 +2,7 @@
 recipe: paper
 select: 9 # features kept by SVM-RFE
 select_kernel: rbf
-creation_threshold: 0.2
+creation_threshold: 0.21
 max_rules: 150
 max_conditions: null
 class_weight: balanced

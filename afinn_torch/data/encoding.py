@@ -129,7 +129,7 @@ class Encoder:
 
     def outside(self, cells: Floats) -> NDArray[np.bool_]:
         """Which cells lie far outside the training data, or hold a level that training never saw."""
-        return (cells < self._usual_low) | (cells > self._usual_high)
+        return np.asarray((cells < self._usual_low) | (cells > self._usual_high))
 
 
 def _limits(spec: Input) -> tuple[float, ...]:

@@ -84,7 +84,7 @@ def describe_inputs(cases: Cases, scaling: Scaling, families: Sequence[str], *, 
     mean, sd = _moments(cases.cells, cases.counts)
     least, most = np.nan_to_num([np.fmin.reduce(cases.cells), np.fmax.reduce(cases.cells)])
     margin = np.maximum(3 * sd, (most - least) / 2)
-    whole = ~(np.abs(cases.cells - cases.cells.round()) > 0).any(0)
+    whole = np.count_nonzero(np.abs(cases.cells - cases.cells.round()) > 0, axis=0) == 0
     classes = [cases.take(cases.targets == k) for k in range(len(cases.classes))]
     class_moments = [_moments(part.cells, part.counts) for part in classes]
 

@@ -74,7 +74,7 @@ def fit_cases(
 
     callbacks = [*recipe.callbacks, *observers.callbacks]
     if observers.logger is not None:
-        callbacks.append(Curves(chosen.names, bool(cases.classes), held_out and preparation.rows(held_out)))
+        callbacks.append(Curves(chosen.names, bool(cases.classes), preparation.rows(held_out) if held_out else None))
     with quiet_lightning():
         learner = RuleLearner(recipe.network, data, sample, recipe.tuning)
         trainer = make_trainer(config, batch_size * recipe.network.raw_centres.numel(), callbacks, observers.logger)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from lightning.pytorch import LightningModule
@@ -19,6 +20,7 @@ from afinn_torch.training.gradients import DenseGradient, Gradient, ShortRuleGra
 NARROWEST_REACH = 0.12  # in SDs
 READING_FROM = 0.3  # the share of the run after which the reader's loss counts, on every other step
 SETTLING_FROM = 0.7  # and after which the learning rate falls
+LEVEL_OFF = 2.0  # the value of 1 / reach² at which the plain narrowness penalty has lost half its pull
 CONFINE_EVERY = 4  # steps
 
 
@@ -68,7 +70,7 @@ class RuleLearner(LightningModule):
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         network = self.network
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": [network.raw_centres, network.raw_widths, *network.raw_shapes]},
             {"params": [network.consequents], "weight_decay": self.tuning.consequent_penalty / self.data.total_weight},
         ]
@@ -94,10 +96,13 @@ class RuleLearner(LightningModule):
         generator = self.data.generator(2, self.current_epoch, self.global_rank)
         noise = torch.randn(network.n_features, rows + len(batches), generator=generator).to(self.device).T
         noise *= self.is_number * (tuning.jitter * math.sqrt(unexplained * 200 / self.data.total_weight))
+        # The plain penalty levels off for narrow terms, so that a small, clean table can still have a sharp boundary.
+        narrowness = (network.raw_widths * -2).exp() / self.reach.square()
         penalty = (
-            tuning.narrowness_penalty + tuning.noisy_narrowness_penalty * unexplained**1.5
-        ) / self.data.total_weight
-        widening = network.condition_mask * (penalty / self.reach.square())
+            tuning.narrowness_penalty / (1 + narrowness / LEVEL_OFF)
+            + tuning.noisy_narrowness_penalty * unexplained**1.5
+        )
+        widening = network.condition_mask * penalty / (self.reach.square() * self.data.total_weight)
         reading_weight = 2 * tuning.reading_weight if done >= READING_FROM else 0.0
         gradient: Gradient = (ShortRuleGradient if tuning.short_rules else DenseGradient)(network, standing.objective)
 

@@ -81,7 +81,7 @@ def _target_matrix(cases: Cases, positive: Label | None) -> NDArray[np.float64]:
     if not cases.classes:
         return cases.targets
     codes = np.arange(len(cases.classes)) if positive is None else [cases.classes.index(positive)]
-    return np.equal.outer(cases.targets, codes).astype(np.float64)
+    return np.asarray(np.equal.outer(cases.targets, codes), np.float64)
 
 
 def _class_weights(cases: Cases, config: Config) -> Floats:
@@ -116,7 +116,7 @@ def _select(cases: Cases, scaling: Scaling, config: Config, positive: Label | No
         # Keep the columns whose value or square goes best with some target; categories always stay.
         targets = _target_matrix(cases, positive)
         targets = (targets - targets.mean(0)) / (targets.std(0) + 1e-12)
-        scores = sum((targets.T @ part) ** 2 / (part.var(0) + 1e-12) for part in (inputs, inputs**2)).max(0)
+        scores = np.add(*((targets.T @ part) ** 2 / (part.var(0) + 1e-12) for part in (inputs, inputs**2))).max(0)
         scores[np.isin(columns, list(cases.levels))] = np.inf
         kept = np.sort(np.argsort(-scores, kind="stable")[:limit])
     return [columns[i] for i in kept]

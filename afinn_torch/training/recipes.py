@@ -52,8 +52,9 @@ def make_recipe(config: Config, cases: Cases, rows: Rows) -> Recipe:
         return _paper_recipe(config, network, classify)
 
     limit, strength, n_outputs = config.max_conditions, config.regularisation, len(rows.targets)
+    n_cases = float(rows.weights.sum())
     # A rule must earn more in a large table, and less where many classes share the rows.
-    min_gain = strength * 0.13 * math.sqrt(float(rows.weights.sum())) / max(2, len(cases.classes))
+    min_gain = strength * 0.13 * math.sqrt(n_cases) / max(2, len(cases.classes))
     callbacks = [
         RuleMerging(),
         RulePruning(budget, limit, min_gain=min_gain),
@@ -64,10 +65,10 @@ def make_recipe(config: Config, cases: Cases, rows: Rows) -> Recipe:
         learning_rate=rate,
         consequent_rate=rate * (1.7 if classify else 0.7),
         consequent_penalty=strength * (0.15 if classify else 0.5) / min(n_outputs, 5),
-        narrowness_penalty=strength * 0.6,
-        noisy_narrowness_penalty=strength * (18 / n_outputs**1.5 if classify else 18),
+        narrowness_penalty=strength,
+        noisy_narrowness_penalty=strength * min(18, n_cases / 12) / (n_outputs**1.5 if classify else 1),
         jitter=strength * 0.15,
-        reading_weight=0.13 if classify else 0.0,
+        reading_weight=0.16 if classify else 0.0,
         short_rules=limit is not None,
     )
     if not classify:
