@@ -1,24 +1,15 @@
 """How the time of `explain` and of the run report grows with a table's rows. Prints a Markdown table."""
 
 import tempfile
-import time
 from pathlib import Path
 
 from sklearn.datasets import load_breast_cancer
+from timing import best_seconds
 
 from afinn_torch import AFINNClassifier
 from afinn_torch.reports import write_report
 
 ROWS = (10_000, 100_000, 1_000_000)
-
-
-def best_seconds(work, *arguments, repeats=3):
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work(*arguments)
-        times.append(time.perf_counter() - start)
-    return min(times)
 
 
 def main():

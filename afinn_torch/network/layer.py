@@ -1,5 +1,6 @@
 """AFINN: a zero-order Takagi-Sugeno rule layer."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import Self
@@ -154,7 +155,7 @@ class AFINN(RuleSlots):
 
     def forward(self, x: Tensor) -> Tensor:
         """The raw outputs, before any link function."""
-        return (self.consequents.T @ self._fitness(x)).T.reshape(*x.shape[:-1], self.n_outputs)
+        return (self._fitness(x).T @ self.consequents).reshape(*x.shape[:-1], self.n_outputs)
 
     def fitness(self, x: Tensor) -> Tensor:
         """Each slot's share of the firing, (..., n_rules), with one more column for "otherwise" if there is one."""
@@ -165,7 +166,7 @@ class AFINN(RuleSlots):
             raise ValueError(f"expected inputs with {self.n_features} features, got shape {tuple(x.shape)}")
         log_firing = self.log_firing(x.reshape(-1, self.n_features))
         # Far from every rule the logs are large, and only their differences may be rounded.
-        return (log_firing - log_firing.detach().amax(0)).to(self.consequents.dtype).softmax(0)
+        return log_firing.sub_(log_firing.detach().amax(0)).to(self.consequents.dtype).softmax(0)
 
     def log_firing(self, x: Tensor) -> Tensor:
         """(slots, rows) for x of (rows, features); "otherwise" is the last slot. In float64 where the device has it."""
@@ -173,11 +174,9 @@ class AFINN(RuleSlots):
         by_product = z.dtype == torch.float64 and any(type(family) is Gaussian for family in self.distinct_families)
         total = self._gaussian_product(z) if by_product else self.slot_bias.to(z.dtype)[:, None].expand(-1, len(z))
         for terms, values in self._log_terms(z, skip_gaussians=by_product):
-            total = total.index_add(0, terms // self.n_features, values)
+            total = total.index_add(0, terms // self.n_features, values, alpha=1 / self.root)
         if self.levels:
             total = total + self.level_penalty(x)
-        if self.root != 1:
-            total = total / self.root
         return functional.pad(total, (0, 0, 0, 1), value=LOG_HALF) if self.otherwise else total
 
     def log_memberships(self, x: Tensor) -> Tensor:
@@ -190,7 +189,7 @@ class AFINN(RuleSlots):
         if self.levels:
             columns = list(self.levels)
             live = self.condition_mask[:, columns]
-            result[place[:, columns][live]] = EXCLUDED * self._excluded(x)[live].to(z.dtype)
+            result[place[:, columns][live]] = self.root * EXCLUDED * self._excluded(x)[live].to(z.dtype)
         return result
 
     def level_penalty(self, x: Tensor) -> Tensor:
@@ -199,14 +198,14 @@ class AFINN(RuleSlots):
 
     def _standardise(self, x: Tensor) -> Tensor:
         # Neither autocast nor TF32 touches float64, and the expanded square needs its digits.
-        return (x.to(self.precise) - self.shift) / self.scale
+        return x.to(self.precise, copy=True).sub_(self.shift).mul_(1 / self.scale.to(self.precise))
 
     def _gaussian_product(self, z: Tensor) -> Tensor:
-        """-sum of p (z - c)² = [-p, 2pc] @ [z², z] - sum of p c², with p = 1 / width² or 0 for no condition."""
-        precision = (-2 * self.log_widths(z.dtype)).exp() * self.gaussian_mask
+        """-sum of p (z - c)² = [-p, 2pc] @ [z², z] - sum of p c², with p = 1 / (root width²), or 0 for no condition."""
+        precision = (-2 * self.log_widths(z.dtype) - math.log(self.root)).exp() * self.gaussian_mask
         pulled = precision * self.raw_centres
         constant = self.slot_bias - (pulled * self.raw_centres).sum(1)
-        return torch.addmm(torch.addmm(constant[:, None], pulled, z.T, alpha=2), precision, z.square().T, alpha=-1)
+        return torch.addmm(constant[:, None], 2 * pulled, z.T).addmm_(-precision, z.square().T)
 
     def _log_terms(self, z: Tensor, skip_gaussians: bool) -> Iterator[tuple[Tensor, Tensor]]:
         """Flat positions of live conditions on numbers, with their (conditions, rows) log memberships, in chunks."""
