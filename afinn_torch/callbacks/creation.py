@@ -13,6 +13,8 @@ from afinn_torch.callbacks.vocabulary import Vocabulary, place_terms
 from afinn_torch.network import AFINN, Condition, Rule, Term
 
 CAUTION = 0.7  # a new part starts at this share of the strength that a quadratic loss would give it
+MOST_AT_ONCE = 60  # new rules; more would mostly repeat each other
+MOST_HARM = 1.03  # the factor by which new rules may raise the loss before they are tuned
 CANDIDATES = 24
 SHORTLIST = 600  # conditions searched for new rules in one edit
 RIDGE = 0.25  # on the curvature, so that a rule over very few rows promises little
@@ -52,9 +54,9 @@ class RuleCreation(StructureCallback):
         standing = Standing(network, sample)
         free = network.free_slots()
         wanted = math.ceil(network.n_rules * min(1, (step + 1) / self.waves)) - (network.n_rules - len(free))
+        wanted = min(wanted, MOST_AT_ONCE)
         if self.max_conditions is not None and len(free) < network.n_rules:
-            network.set_conditions(_extra_conditions(network, standing, vocabulary, self.max_conditions))
-            standing = Standing(network, sample)
+            standing = _try(network, standing, _extra_conditions(network, standing, vocabulary, self.max_conditions))
         if wanted > 0:
             generator = torch.Generator().manual_seed(self.seed + 7919 * step)
             depth = min(self.max_conditions or 4, 8)
@@ -108,6 +110,7 @@ def _best_rules(
     """Take candidates one by one, each by the loss that it would save after those before it."""
     outputs, total = standing.outputs, standing.total
     spent = torch.tensor([not terms for terms in chosen], device=firing.device)
+    limit, loss = 6 * standing.sample.output_unit, standing.loss(outputs)
     rules = []
     for _ in range(min(wanted, int((~spent).sum()))):
         residual, curvature = standing.derivatives(outputs)
@@ -118,12 +121,14 @@ def _best_rules(
         bend = squared @ curvature.T + RIDGE
         fixed = share @ (residual * outputs).sum(0) + squared @ (curvature * outputs.square()).sum(0) / 2
         winner = int(((slope.square() / bend).sum(1) / 2 - fixed).masked_fill(spent, -torch.inf).argmax())
-        limit = 6 * max(1.0, float(standing.sample.targets.abs().max()) / 3)
         consequent = (CAUTION * slope[winner] / bend[winner]).clamp(-limit, limit)
+        spent[winner] = True
+        moved = torch.lerp(outputs, consequent[:, None], share[winner])
+        if (new_loss := standing.loss(moved)) > MOST_HARM * loss:  # the gain was only an estimate
+            continue
         conditions = {int(vocabulary.features[term]): vocabulary.conditions[term] for term in chosen[winner]}
         rules.append(Rule(conditions, consequent.tolist()))
-        spent[winner] = True
-        outputs, total = torch.lerp(outputs, consequent[:, None], share[winner]), total + firing[winner]
+        outputs, total, loss = moved, total + firing[winner], torch.minimum(loss, new_loss)
     return rules
 
 
@@ -158,6 +163,23 @@ def _extra_conditions(
                 condition = Term(condition.centre, condition.width / math.sqrt(max(CAUTION**2 * part, 0.1)))
             extra[slot, feature] = condition
     return extra
+
+
+def _try(network: AFINN, before: Standing, extra: dict[tuple[int, int], Condition]) -> Standing:
+    """Add the conditions, then take back the least helpful for as long as together they raise the loss by much."""
+    if not extra:
+        return before
+    network.set_conditions(extra)
+    after, tolerated = Standing(network, before.sample), MOST_HARM**4 * before.loss(before.outputs)
+    slots, features = torch.tensor(list(extra), device=tolerated.device).T
+    while len(slots) and after.loss(after.outputs) > tolerated:
+        order = after.cost_of(slots, before.firing[slots]).argsort(stable=True)
+        worst, rest = order.tensor_split([(len(order) + 2) // 3])
+        taken_back = torch.zeros_like(network.condition_mask)
+        taken_back[slots[worst], features[worst]] = True
+        network.remove_conditions(taken_back)
+        after, slots, features = Standing(network, before.sample), slots[rest], features[rest]
+    return after
 
 
 def _loose_terms(network: AFINN, sample: Sample) -> dict[int, Condition]:

@@ -1,6 +1,7 @@
 """The rows that edits are judged on, and how the network stands on them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import torch
@@ -22,6 +23,11 @@ class Sample:
     targets: Tensor  # (outputs, rows)
     weights: Tensor  # (rows,)
     objective: Objective
+
+    @cached_property
+    def output_unit(self) -> float:
+        """One logit, or about one SD of unscaled targets: the yardstick for how far an edit may move a consequent."""
+        return max(1.0, float(self.targets.abs().max()) / 3)
 
     def to(self, device: torch.device) -> Self:
         """The same rows on another device."""
@@ -54,6 +60,10 @@ class Standing:
             outputs
         ) * weights
 
+    def loss(self, outputs: Tensor) -> Tensor:
+        """Summed over the rows, for (..., outputs, rows)."""
+        return self.objective.losses(outputs, self.sample.targets) @ self.sample.weights
+
     def cost_of(self, slots: Tensor, firing: Tensor) -> Tensor:
         """For each of `slots`, how much the loss rises if that rule alone fired as its row of `firing` says."""
         before = self.objective.losses(self.outputs, self.sample.targets)
@@ -71,20 +81,20 @@ class Standing:
 
         Takes damped Newton steps on the consequents, each only where it lowers the loss.
         """
-        targets, weights = self.sample.targets, self.sample.weights
         fitness = self.firing * kept[..., None]
         fitness /= fitness.sum(1, keepdim=True)
         consequents = self.consequents.T.expand(len(kept), -1, -1)
         outputs = consequents @ fitness
-        loss = self.objective.losses(outputs, targets) @ weights
+        loss = self.loss(outputs)
         for _ in range(steps):
             residual, curvature = self.derivatives(outputs)
             bend = torch.stack([(fitness * own[:, None]) @ fitness.mT for own in curvature.unbind(1)], 1)
             bend.diagonal(dim1=2, dim2=3).mul_(1.05).add_(_DAMPING)
             change = torch.linalg.solve(bend, (residual @ fitness.mT)[..., None])[..., 0]
-            change *= 1 if len(targets) == 1 else 0.7  # each class steps as if the others stood still
+            change *= 1 if len(self.outputs) == 1 else 0.7  # each class steps as if the others stood still
+            change /= (change.abs().amax((1, 2), keepdim=True) / (2 * self.sample.output_unit)).clamp_min(1)
             moved = outputs + change @ fitness
-            new_loss = self.objective.losses(moved, targets) @ weights
+            new_loss = self.loss(moved)
             better = (new_loss < loss)[:, None, None]
             consequents, outputs = consequents + change * better, torch.where(better, moved, outputs)
             loss = torch.minimum(loss, new_loss)

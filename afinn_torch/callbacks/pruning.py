@@ -15,6 +15,7 @@ from afinn_torch.network import AFINN
 
 LAST_STEPS = 3  # before these, a rule that leads in no row may still grow into one that does
 TRIALS = 8  # rules x outputs that are refitted without, to see whether they are needed
+MOST_REFIT_WORK = 1e9  # outputs x rows x slots²; among so many rules, losing one matters little
 IDLE_DISCOUNT = 0.3  # on its worth until then
 
 
@@ -91,11 +92,12 @@ def _prune_rules(network: AFINN, sample: Sample, limit: int, least: float, *, re
             worth = torch.where(idle, worth * IDLE_DISCOUNT, worth)
             count = max(len(slots) - limit, int((worth < least).sum()))
         weakest = slots[worth.argsort(stable=True)]
+        affordable = refit and standing.outputs.numel() * len(standing.firing) ** 2 < MOST_REFIT_WORK
         if count:
             network.remove_rules(weakest[: (count + 2) // 3].tolist())
-            if refit:
+            if affordable:
                 network.consequents.copy_(standing.refitted(_kept(network)[None], steps=1)[1][0])
-        elif not (must_lead and least > 0 and _drop_redundant(network, standing, weakest, least)):
+        elif not (affordable and must_lead and least > 0 and _drop_redundant(network, standing, weakest, least)):
             return
 
 

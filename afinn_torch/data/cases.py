@@ -71,8 +71,12 @@ class Cases:
 
     def keep(self, columns: list[int]) -> Self:
         """Only these columns."""
+        if columns == list(range(len(self.names))):
+            return self
         levels = {new: self.levels[old] for new, old in enumerate(columns) if old in self.levels}
-        return replace(self, names=tuple(self.names[i] for i in columns), cells=self.cells[:, columns], levels=levels)
+        return replace(
+            self, names=tuple(self.names[i] for i in columns), cells=self.cells.take(columns, 1), levels=levels
+        )
 
     def canonical(self) -> Self:
         """Identical rows merged and counted, in an order that looks random and depends on their content alone."""

@@ -14,6 +14,7 @@ from afinn_torch.data.inputs import CategoryInput, Input, Interval, NumberInput,
 
 TAIL_SHARE = 0.02  # clipped at each end
 FENCE = 1.5  # nor may a value lie more than this many central spreads beyond the central 70%
+_DESCRIBED_ROWS = 200_000
 _SUMMARY_CELLS = 2_000_000
 
 
@@ -80,9 +81,10 @@ def _moments(cells: Floats, counts: Floats) -> tuple[Floats, Floats]:
 
 
 def describe_inputs(cases: Cases, scaling: Scaling, families: Sequence[str], *, clip: bool) -> list[Input]:
-    """The stored record of each column."""
-    mean, sd = _moments(cases.cells, cases.counts)
+    """The stored record of each column, from canonical cases."""
     least, most = np.nan_to_num([np.fmin.reduce(cases.cells), np.fmax.reduce(cases.cells)])
+    cases = cases.take(slice(_DESCRIBED_ROWS))
+    mean, sd = _moments(cases.cells, cases.counts)
     margin = np.maximum(3 * sd, (most - least) / 2)
     whole = np.count_nonzero(np.abs(cases.cells - cases.cells.round()) > 0, axis=0) == 0
     classes = [cases.take(cases.targets == k) for k in range(len(cases.classes))]

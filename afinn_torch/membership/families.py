@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from torch import Tensor
-from torch.nn.functional import logsigmoid
 
 from afinn_torch.membership.base import MembershipFunction, Shape, ShapeParameter
 
@@ -35,7 +34,9 @@ class Bell(MembershipFunction):
     shape_parameters: ClassVar[Mapping[str, ShapeParameter]] = {"slope": ShapeParameter(1.5, 1.0, 4.0)}
 
     def log_membership(self, z: Tensor, shape: Shape) -> Tensor:
-        return logsigmoid(-shape["slope"] * (z.square() + 1e-20).log())  # the offset keeps the centre's gradient finite
+        return _log_sigmoid(
+            -shape["slope"] * (z.square() + 1e-20).log()
+        )  # the offset keeps the centre's gradient finite
 
 
 class Triangular(MembershipFunction):
@@ -63,4 +64,10 @@ class Sigmoid(MembershipFunction):
     name = "sigmoid"
 
     def log_membership(self, z: Tensor, shape: Shape) -> Tensor:
-        return logsigmoid(z)
+        return _log_sigmoid(z)
+
+
+def _log_sigmoid(z: Tensor) -> Tensor:
+    """torch's own takes several times as long on a CPU."""
+    size = z.abs()
+    return (z - size) / 2 - (1 + (-size.clamp_max(40)).exp()).log()

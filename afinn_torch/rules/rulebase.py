@@ -215,14 +215,15 @@ class RuleBase:
 
     def decision_function(self, X: Table) -> Floats:
         """(rows, outputs) before the link. Warns of rows far outside the training data."""
-        outputs, far = [], 0
-        for cells in self._encoder.chunks(as_frame(X, self.model.columns), chunk_rows(self.model)):
+        frame, step = as_frame(X, self.model.columns), chunk_rows(self.model)
+        outputs, far = np.empty((len(frame), self.model.n_outputs)), 0
+        for index, cells in enumerate(self._encoder.chunks(frame, step)):
             far += int(self._encoder.outside(cells).any(1).sum())
-            outputs.append(self._network(self._tensor(self._encoder.ready(cells))).numpy())
+            outputs[index * step : (index + 1) * step] = self._network(self._tensor(self._encoder.ready(cells))).numpy()
         if far:
             message = f"{far} of the rows lie far outside the training data, or have a category that it never had"
             warnings.warn(f"{message}; their answers are not to be trusted", OutsideTrainingWarning, stacklevel=3)
-        return np.concatenate(outputs)
+        return outputs
 
     def fitness(self, X: Table) -> Floats:
         """(rows, rules): each rule's share of the firing, with "otherwise" last."""

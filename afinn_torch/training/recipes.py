@@ -38,7 +38,8 @@ class Recipe:
 def make_recipe(config: Config, cases: Cases, rows: Rows) -> Recipe:
     """The recipe that `config` names, sized for these rows."""
     paper, classify = config.recipe == "paper", bool(cases.classes)
-    budget = config.max_rules or max(12, 3 * len(cases.classes))
+    usual = max(12, 3 * len(cases.classes))
+    budget = config.max_rules or usual
     network = AFINN.empty(
         len(cases.names),
         budget if paper else math.ceil(SPARE_SLOTS * budget),
@@ -55,6 +56,7 @@ def make_recipe(config: Config, cases: Cases, rows: Rows) -> Recipe:
     n_cases = float(rows.weights.sum())
     # A rule must earn more in a large table, and less where many classes share the rows.
     min_gain = strength * 0.13 * math.sqrt(n_cases) / max(2, len(cases.classes))
+    min_gain *= min(1.0, usual / budget)  # and less where many rules share the work
     callbacks = [
         RuleMerging(),
         RulePruning(budget, limit, min_gain=min_gain),

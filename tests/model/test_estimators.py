@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import torch
 from sklearn.base import clone
-from sklearn.datasets import load_breast_cancer, load_wine, make_friedman1
+from sklearn.datasets import load_breast_cancer, load_wine, make_classification, make_friedman1
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -146,6 +146,13 @@ def test_limits_are_hard(max_rules, max_conditions):
     rules = AFINNClassifier(max_rules=max_rules, max_conditions=max_conditions).fit(*load_wine(return_X_y=True)).rules_
     assert len(rules) == max_rules
     assert max(len(rule.conditions) for rule in rules.model.rules) <= max_conditions
+
+
+def test_a_generous_budget_does_no_harm():
+    """Many rules edited at once can undo each other's work."""
+    inputs, labels = make_classification(8000, 30, n_informative=12, n_redundant=0, random_state=0)
+    usual, generous = (AFINNClassifier(max_rules=n).fit(inputs[:5000], labels[:5000]) for n in (12, 100))
+    assert generous.score(inputs[5000:], labels[5000:]) > usual.score(inputs[5000:], labels[5000:]) - 0.01
 
 
 def test_dense_rules():
