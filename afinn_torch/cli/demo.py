@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> None:
 
     print("\n3. Screening a new drawn lesion with those rules.")
     with written_whole(photo := drawn / "new-drawn-lesion.png") as partial:
-        Image.fromarray(draw_lesion(LESIONS, melanoma=True).pixels).save(partial)
+        Image.fromarray(draw_lesion(LESIONS + 1, melanoma=True).pixels).save(partial)
     _afinn("screen", photo, "--model", model, "--out", drawn / "screening")
     print(f"\nOpen {table / 'report.html'} and {drawn / 'screening' / f'{photo.stem}.html'}.")
 

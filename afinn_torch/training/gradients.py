@@ -84,7 +84,7 @@ class ShortRuleGradient:
         torch.mm(fitness, by_output.T, out=self.grads[-1])
         by_log_firing = (self.consequents @ by_output).sub_((by_output * outputs).sum(0)).mul_(fitness)
         by_log = by_log_firing.index_select(0, self.slots)
-        if reading_weight:
+        if reading_weight and (len(self.terms) or self.network.levels):  # "otherwise" alone cannot be misread
             by_log += self._reading(logs, bias, outputs, batch.weights * reading_weight)
 
         if self.all_gaussian:

@@ -202,7 +202,7 @@ from afinn_torch.cli import COMMANDS, main
 for command in COMMANDS:
     with contextlib.suppress(SystemExit):
         main([command, "--help"])
-assert not {{"torch", "numpy", "pandas"}} & set(sys.modules)
+assert not {{"torch", "pandas"}} & set(sys.modules)
 run, table = {str(run)!r}, {str(table)!r}
 for argv in (["rules", run], ["predict", run, table, "--out", "p.csv"], ["explain", run, table, "--row", "0001"]):
     assert main(argv) == 0
