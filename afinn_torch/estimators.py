@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
@@ -41,7 +40,7 @@ class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
         trainer = config.trainer | ({} if self.accelerator == "auto" else {"accelerator": self.accelerator})
         settings["trainer"] = trainer | ({"callbacks": list(self.callbacks)} if self.callbacks else {})
         if isinstance(self.random_state, np.random.RandomState):
-            settings["seed"] = int(check_random_state(self.random_state).randint(1 << 31))
+            settings["seed"] = int(self.random_state.randint(1 << 31))
         elif self.random_state is not None:
             settings["seed"] = self.random_state
         self.rules_ = fit_rules(X, y, config.changed(settings, origin=type(self).__name__), **options)
@@ -60,12 +59,14 @@ class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _table(self, X: Table, *, reset: bool) -> Table:
         """A DataFrame passes as it is: the rules find their columns by name, in any order."""
-        if not reset:
-            check_is_fitted(self)
-        if isinstance(X, pd.DataFrame) and (reset or hasattr(self, "feature_names_in_")):
+        if isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype == object and any(isinstance(v, str) for v in X.flat):
+            X = pd.DataFrame(X).infer_objects()
+        if reset:
+            self._takes_frames = isinstance(X, pd.DataFrame)
+        else:
+            check_is_fitted(self, "rules_")
+        if self._takes_frames and isinstance(X, pd.DataFrame):
             return validate_data(self, X, skip_check_array=True) if reset else X
-        if not reset and hasattr(self, "feature_names_in_") and np.asarray(X).dtype.kind in "OU":
-            return X
         return validate_data(self, X, reset=reset, ensure_all_finite="allow-nan")
 
     @property

@@ -18,7 +18,7 @@ from afinn_torch.training.datamodule import TableData
 from afinn_torch.training.module import RuleLearner
 from afinn_torch.training.preparation import emphasis, prepare
 from afinn_torch.training.recipes import make_recipe, table_growth
-from afinn_torch.training.trainer import make_trainer, quiet_lightning
+from afinn_torch.training.trainer import make_trainer, plain_torch, quiet_lightning
 
 SAMPLE_ROWS = 1500
 
@@ -53,6 +53,7 @@ def positive_class(cases: Cases, asked: Label | None, config: Config) -> Label |
     return cases.classes[1 if asked is None else cases.classes.index(asked)]
 
 
+@plain_torch()
 def fit_cases(
     cases: Cases,
     config: Config,

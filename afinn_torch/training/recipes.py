@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import torch
 
+from afinn_features.errors import InputError
 from afinn_torch.callbacks import (
     InputPruning,
     RuleCreation,
@@ -50,6 +51,8 @@ def make_recipe(config: Config, cases: Cases, rows: Rows) -> Recipe:
         levels={column: len(levels) for column, levels in cases.levels.items()},
     )
     if paper:
+        if (rows.inputs == rows.inputs[0]).all():
+            raise InputError("every input is constant, so the paper's recipe can make no rule")
         return _paper_recipe(config, network, classify)
 
     limit, strength, n_outputs = config.max_conditions, config.regularisation, len(rows.targets)

@@ -36,6 +36,18 @@ def quiet_lightning() -> Iterator[None]:
             logger.setLevel(level)
 
 
+@contextmanager
+def plain_torch() -> Iterator[None]:
+    """Set aside the caller's autocast, inference mode and default dtype."""
+    dtype = torch.get_default_dtype()
+    torch.set_default_dtype(torch.float32)
+    try:
+        with torch.inference_mode(False), torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False):
+            yield
+    finally:
+        torch.set_default_dtype(dtype)
+
+
 def make_trainer(config: Config, step_size: int, callbacks: Sequence[Callback], logger: Logger | None) -> Trainer:
     """The Trainer that `config.trainer` asks for."""
     known = list(inspect.signature(Trainer.__init__).parameters)[1:]

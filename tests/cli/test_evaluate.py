@@ -1,6 +1,7 @@
 """`afinn evaluate`, from a table on disk to its files."""
 
 import json
+import os
 
 import numpy as np
 import pandas as pd
@@ -129,13 +130,18 @@ def test_frozen_rules_refuse_what_they_cannot_score(evaluate, model, capsys, tmp
     assert not (tmp_path / "out").exists()
 
 
-def test_folds_on_a_dask_cluster_give_the_same_predictions(evaluate):
+def test_folds_on_a_dask_cluster_that_loses_a_worker_give_the_same_predictions(evaluate, tmp_path):
     distributed = pytest.importorskip("distributed")
     table, options = lesions(40, seed=0), ("--cv", "2", "--epochs", "2", "--overwrite")
     _, here = evaluate(table, *options, "--jobs", "1")
-    cluster = distributed.LocalCluster(
-        n_workers=1, threads_per_worker=1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None
+    # Each process that fits imports the plugin; the first worker to do so kills itself.
+    killed, plugin = tmp_path / "killed", tmp_path / "die_once.py"
+    plugin.write_text(
+        f"import os, pathlib\nmark = pathlib.Path({str(killed)!r})\n"
+        f"if os.getpid() != {os.getpid()} and not mark.exists():\n    mark.touch()\n    os.kill(os.getpid(), 9)\n"
     )
-    with cluster:
-        _, there = evaluate(table, *options, "--scheduler", cluster.scheduler_address)
+    local = {"host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **local) as cluster:
+        _, there = evaluate(table, *options, "--plugin", str(plugin), "--scheduler", cluster.scheduler_address)
+    assert killed.exists()
     pd.testing.assert_frame_equal(here, there)

@@ -155,6 +155,22 @@ def test_a_generous_budget_does_no_harm():
     assert generous.score(inputs[5000:], labels[5000:]) > usual.score(inputs[5000:], labels[5000:]) - 0.01
 
 
+def test_text_in_a_table_without_column_names():
+    cells = np.array([[i % 7, "uv"[i % 2]] for i in range(60)], dtype=object)
+    for table in (cells, pd.DataFrame(cells)):
+        assert AFINNClassifier().fit(table, np.arange(60) % 2).score(table, np.arange(60) % 2) == 1
+
+
+def test_the_callers_torch_modes_change_nothing(model):
+    torch.set_default_dtype(torch.float64)
+    try:
+        with torch.autocast("cpu"), torch.inference_mode():
+            assert clone(model).fit(X[::2], Y[::2]).rules_ == model.rules_
+        assert torch.get_default_dtype() == torch.float64
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
 def test_dense_rules():
     fitted = AFINNClassifier(max_conditions=None).fit(X[::2], Y[::2])
     assert fitted.rules_.n_conditions == 30 * len(fitted.rules_)
@@ -221,6 +237,7 @@ def test_pipeline_and_grid_search():
         (AFINNClassifier({"mean radios": "bell"}), X, Y, "did you mean 'mean radius'"),
         (AFINNClassifier(class_weight={"cancer": 2}), X, Y, "class_weight"),
         (AFINNClassifier(positive="cancer"), X, Y, "positive class"),
+        (AFINNClassifier(config="paper"), X * 0, Y, "constant"),
         (AFINNRegressor(), X, Y, "must hold numbers"),
     ],
 )
