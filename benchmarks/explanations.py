@@ -4,10 +4,10 @@ import tempfile
 from pathlib import Path
 
 from sklearn.datasets import load_breast_cancer
-from timing import best_seconds
 
 from afinn_torch import AFINNClassifier
 from afinn_torch.reports import write_report
+from timing import best_seconds
 
 ROWS = (10_000, 100_000, 1_000_000)
 

@@ -1,10 +1,10 @@
 """The rule layer against the broadcast formula, and a training step against the peers', on one thread."""
 
 import torch
-from timing import best_seconds, duration, heading, measure, row
 from torch import nn
 
 from afinn_torch import AFINN
+from timing import best_seconds, duration, heading, measure, row
 
 ROWS, RULES = 1148, 88
 

@@ -16,15 +16,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from paper_recipe import (
-    PAPER,
-    argument_parser,
-    figure_cells,
-    markdown_row,
-    median_and_range,
-    melanomas_and_nevi,
-    on_columns,
-)
 
 from afinn_features.files import write_text
 from afinn_features.parallel import Workers
@@ -34,6 +25,15 @@ from afinn_torch.evaluation.baselines import baselines
 from afinn_torch.evaluation.cross_validation import answer_folds, learn_rules, pooled
 from afinn_torch.evaluation.folds import leave_one_out
 from afinn_torch.training import Config
+from paper_recipe import (
+    PAPER,
+    argument_parser,
+    figure_cells,
+    markdown_row,
+    median_and_range,
+    melanomas_and_nevi,
+    on_columns,
+)
 
 SIZES = {"nevus": 980, "melanoma": 168}
 RECIPES = {"paper": PAPER, "default": Config(class_weight="balanced")}  # weighted, as the paper's recipe is

@@ -15,13 +15,13 @@ import pandas as pd
 from PIL import Image
 from sklearn.datasets import make_classification
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-from timing import duration, heading, measure, measure_process, row
 
 from afinn_features.drawn import draw_lesion, write_drawn_lesions
 from afinn_features.extraction import ExtractionSettings, measure_photo
 from afinn_features.images import read_photo
 from afinn_torch import AFINN, AFINNClassifier, AFINNRegressor, RuleBase
 from afinn_torch.screening import Screener
+from timing import duration, heading, measure, measure_process, row
 
 AFINN_COMMAND = Path(sys.executable).with_name("afinn")
 FAMILIES = ("two_sided_gaussian", "bell", "triangular", "trapezoidal", "sigmoid")

@@ -15,7 +15,6 @@ import numpy as np
 import pandas as pd
 import torch
 from matplotlib.figure import Figure
-from peers import PEERS
 from sklearn.datasets import make_classification
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import RidgeCV
@@ -24,6 +23,7 @@ from sklearn.model_selection import KFold, StratifiedKFold, cross_val_score
 from threadpoolctl import threadpool_limits
 
 from afinn_torch import AFINNClassifier, AFINNRegressor
+from peers import PEERS
 
 OURS = "afinn-torch"
 FAMILIES = ("gaussian", "two_sided_gaussian", "bell", "triangular", "trapezoidal", "sigmoid")

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from importlib.metadata import entry_points
 from typing import ClassVar, NamedTuple
 
@@ -18,6 +18,7 @@ _FARTHEST_HALF = 64.0  # a term that still holds this many widths out is open on
 
 Shape = Mapping[str, Tensor]
 _REGISTRY: dict[str, type["MembershipFunction"]] = {}
+_INSTANCES: dict[type, "MembershipFunction"] = {}  # shared, so that a half-membership range is searched for once
 
 
 class ShapeParameter(NamedTuple):
@@ -92,12 +93,6 @@ class MembershipFunction:
 Family = str | MembershipFunction | type[MembershipFunction]
 
 
-@cache
-def _instance(family: type[MembershipFunction]) -> MembershipFunction:
-    """One for each class, so that its half-membership range is searched for once."""
-    return family()
-
-
 def find_family(family: Family) -> MembershipFunction:
     """Turn a registered name, a class or an instance into an instance. Installed entry points count as registered."""
     if isinstance(family, str):
@@ -109,7 +104,8 @@ def find_family(family: Family) -> MembershipFunction:
                 f"unknown membership family {family!r}; known: {', '.join(sorted(_REGISTRY))}. "
                 "For a family of your own, import its module first (on the command line: --plugin FILE.py)"
             )
-        return _instance(_REGISTRY[family])
+        registered = _REGISTRY[family]
+        return _INSTANCES.setdefault(registered, registered())
     found = family() if isinstance(family, type) else family
     if not isinstance(found, MembershipFunction) or "name" not in type(found).__dict__:
         raise InputError(f"membership must be a family's name or a MembershipFunction with a `name`, not {family!r}")

@@ -110,7 +110,8 @@ def word_condition(condition: StoredCondition, spec: Input) -> Clause:
     unit = f" {spec.unit}" if spec.unit else ""
     first, last = _rounded(low, 0, math.ceil), _rounded(high, 0, math.floor)
     if spec.counts and spec.whole and first <= last:
-        return Clause(spec, condition, _count_words(first, last), "", first, last)
+        noun = "" if spec.counts in spec.label or last == 1 else f" {spec.counts}"
+        return Clause(spec, condition, _count_words(first, last) + noun, "", first, last)
     digits = _digits(spec, high - low)
     low, high = _rounded(low, digits, math.floor), _rounded(high, digits, math.ceil)
     if math.isinf(high):
