@@ -21,7 +21,7 @@ benchmarks: .venv/.has-dev .venv/.has-peers
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-# One stamp for each extra. Compiling every installed file would take longer than installing them.
+# One stamp for each extra.
 .venv/.has-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --no-compile --editable ".[$*]"
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
 	touch $@

@@ -105,12 +105,13 @@ def draw(table, linear, path):
     axes.axhline(linear, color="0.7", linestyle=":", linewidth=1)
     axes.annotate("logistic regression", (1, linear), (-4, 3), ("axes fraction", "data"), "offset points", ha="right")
     for name, row in table.iterrows():
-        colour, side = "#D55E00" if name == OURS else "#0072B2", -1 if row["conditions"] > 1000 else 1
+        colour, side = "#D55E00" if name == OURS else "#0072B2", -1 if name in ("HistGradientBoosting", "FIGS") else 1
         note = " (+ a linear model a rule)" if name in ("PyTSK", "highFIS") else ""
         point = row["conditions"], row["accuracy"]
         axes.scatter(*point, color=colour, s=70 if name == OURS else 36, zorder=3)
         align = {"ha": "left" if side > 0 else "right", "va": "center"}
         axes.annotate(name + note, point, (8 * side, 0), textcoords="offset points", color=colour, **align)
+    axes.set_xlim(left=15)
     axes.spines[["top", "right"]].set_visible(False)
     axes.set_title("Twelve public tables, default settings", loc="left")
     figure.savefig(path)

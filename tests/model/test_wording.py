@@ -50,7 +50,10 @@ def test_own_grades_counts_and_units():
     grades = ("none", "faint", "mild", "marked", "extreme")
     assert str(worded(130, 21.95, grades=grades, unit="%")) == "size is at least marked (above 108 %)"
     colours = {"counts": "colours", "whole": True, "clip": Interval(low=1, high=6), "mean": 2.5, "sd": 1}
-    assert [worded(*term, **colours).words for term in ((6, 3.4), (3, 0.6))] == ["three or more colours", "three colours"]
+    assert [worded(*term, **colours).words for term in ((6, 3.4), (3, 0.6))] == [
+        "three or more colours",
+        "three colours",
+    ]
     assert str(worded(3, 0.6, label="number of colours", **colours)) == "number of colours is three"
     assert grade(3, SIZE.model_copy(update=colours)) == "three colours"
 
