@@ -20,12 +20,11 @@ from afinn_features.files import refuse_existing, write_text
 from afinn_features.tables import Cohort
 from afinn_torch.data.cases import Cases
 from afinn_torch.data.encoding import Floats
-from afinn_torch.evaluation.metrics import binary_figures, multiclass_figures, regression_figures
+from afinn_torch.evaluation.figures import model_figures
 from afinn_torch.reports import write_report
 from afinn_torch.rules import RuleBase
 from afinn_torch.rules.building import scores_for, with_records
 from afinn_torch.rules.file import FILE_NAME
-from afinn_torch.rules.links import decide
 from afinn_torch.rules.schema import Model
 from afinn_torch.training import Config
 from afinn_torch.training.checkpoints import LatestCheckpoint
@@ -129,15 +128,8 @@ def _close(folder: Path) -> None:
 
 
 def _figures(model: Model, cases: Cases, scores: Floats) -> dict[str, float | None]:
-    if model.positive is not None:
-        column = model.classes.index(model.positive)
-        figures = binary_figures(cases.targets == column, scores[:, column], decide(model, scores) == column)
-    elif model.classes:
-        figures = multiclass_figures(cases.targets, scores, decide(model, scores))
-    else:
-        figures = {
-            name if len(model.targets) == 1 else f"{name} {target}": value
-            for target, truth, predicted in zip(model.targets, cases.targets.T, scores.T, strict=True)
-            for name, value in regression_figures(truth, predicted).items()
-        }
-    return {name: float(value) if math.isfinite(value) else None for name, value in figures.items()}
+    return {
+        name if len(model.targets) == 1 else f"{name} {target}": float(value) if math.isfinite(value) else None
+        for target, figures in model_figures(model, cases.targets, scores).items()
+        for name, value in figures.items()
+    }

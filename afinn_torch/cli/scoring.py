@@ -20,17 +20,12 @@ def table_for(rules: "RuleBase", args: argparse.Namespace) -> "tuple[pd.DataFram
     """`args.table` with the rules' inputs read as the rules expect them, and its ids and statuses."""
     from dataclasses import replace
 
-    from afinn_features.tables import find_cases, read_table, refuse_other_extraction
-    from afinn_torch.data.inputs import CategoryInput, NumberInput
+    from afinn_features.tables import find_cases
+    from afinn_torch.data.inputs import NumberInput
+    from afinn_torch.rules.reading import read_table_for
 
+    table = read_table_for(rules.model, args.table, args.id)
     numbers = [spec.name for spec in rules.inputs if isinstance(spec, NumberInput)]
-    levels = {
-        spec.name: [level for level in spec.levels if level is not None]
-        for spec in rules.inputs
-        if isinstance(spec, CategoryInput)
-    }
-    table = read_table(args.table, numbers=numbers, levels=levels, text=[args.id] if args.id else [])
-    refuse_other_extraction(table, rules.extraction)
     cases = find_cases(table, args.id)
     if rules.extraction is not None and numbers:  # even without its status column, a blank photo gets no answer
         blank = table[numbers].isna().all(axis=1) & cases.measured

@@ -10,25 +10,23 @@ import pandas as pd
 
 from afinn_features.errors import InputError
 from afinn_features.files import StrPath
-from afinn_features.tables import Cohort, ColumnRoles, make_cohort, read_table, refuse_other_extraction
+from afinn_features.tables import Cohort, ColumnRoles, make_cohort
 from afinn_features.tables.cases import as_words, columns_of, is_image_table
 from afinn_features.tables.names import Names, listed
 from afinn_features.tables.targets import REST, label_key, labels_present
-from afinn_torch.data.inputs import CategoryInput, NumberInput
+from afinn_torch.data.inputs import NumberInput
 from afinn_torch.evaluation.answers import Sample, rule_answers
 from afinn_torch.evaluation.assessment import RULES, subgroups
 from afinn_torch.evaluation.report import Evaluation, make_report, prediction_table
 from afinn_torch.rules import RuleBase
+from afinn_torch.rules.reading import read_table_for
 
 _SAME_MEAN = 1e-6  # in standard deviations: rounding, where another sample would differ by far more
 
 
 def score_frozen(rules: RuleBase, path: StrPath, roles: ColumnRoles, by: Sequence[str] = ()) -> Evaluation:
     """Score rules as they are, at their stored threshold. The model supplies whatever `roles` leaves open."""
-    numbers = [spec.name for spec in rules.inputs if isinstance(spec, NumberInput)]
-    levels = {spec.name: list(filter(None, spec.levels)) for spec in rules.inputs if isinstance(spec, CategoryInput)}
-    table = read_table(path, numbers=numbers, levels=levels, text=[roles.id] if roles.id else ())
-    refuse_other_extraction(table, rules.extraction)
+    table = read_table_for(rules.model, path, roles.id)
     roles = _model_roles(rules, table, roles)
     cohort = make_cohort(table, roles)
     cohort = replace(cohort, target=_in_model_terms(rules, cohort))

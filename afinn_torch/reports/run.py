@@ -14,7 +14,7 @@ from afinn_features.errors import InputError
 from afinn_features.files import StrPath, write_text
 from afinn_torch import plots
 from afinn_torch.data.encoding import Table, as_frame
-from afinn_torch.evaluation.metrics import binary_figures, multiclass_figures, regression_figures
+from afinn_torch.evaluation.figures import model_figures
 from afinn_torch.plots.boundary import plane_inputs
 from afinn_torch.plots.history import History
 from afinn_torch.plots.pages import environment
@@ -24,7 +24,7 @@ from afinn_torch.plots.scored import Scored, encode_target, sample_rows, score_m
 from afinn_torch.plots.style import class_colours, has_key
 from afinn_torch.reports.svg import Frame
 from afinn_torch.rules import RuleBase
-from afinn_torch.rules.links import decide, probabilities
+from afinn_torch.rules.links import probabilities
 from afinn_torch.rules.table import percent
 
 PICTURED_INPUTS, PICTURED_TARGETS = 24, 4
@@ -120,18 +120,10 @@ def _scored(rules: RuleBase, frame: pd.DataFrame, truth: NDArray[Any], held_out:
 
 def _figures(scored: Scored) -> list[tuple[str, str]]:
     """The names and values of the headline figures."""
-    model, truth, scores, weight = scored.model, scored.truth, scored.scores, scored.weight
-    if model.positive is not None:
-        k = model.classes.index(model.positive)
-        groups = {"": binary_figures(truth == k, scores[:, k], decide(model, scores) == k, weight)}
-    elif model.classes:
-        groups = {"": multiclass_figures(truth, scores, decide(model, scores), weight)}
-    else:
-        names = [f", {name}" * (len(model.targets) > 1) for name in model.targets[:PICTURED_TARGETS]]
-        groups = {name: regression_figures(truth[:, k], scores[:, k], weight) for k, name in enumerate(names)}
+    by_target = model_figures(scored.model, scored.truth, scored.scores, scored.weight)
     return [
-        (name + suffix, _figure_text(key, float(figures[key])))
-        for suffix, figures in groups.items()
+        (f"{name}, {target}" if len(by_target) > 1 else name, _figure_text(key, float(figures[key])))
+        for target, figures in list(by_target.items())[:PICTURED_TARGETS]
         for key, name in _HEADLINES.items()
         if key in figures
     ]

@@ -69,7 +69,7 @@ def with_records(model: Model, cases: Cases) -> Model:
 
 def scores_for(model: Model, cases: Cases) -> Floats:
     """Probabilities, or predicted values, for cases that were encoded together with the model's training cases."""
-    then = np.array([rule.then for rule in model.all_rules])
+    then = model.consequents
     outputs = np.concatenate([logs.softmax(0).numpy().T @ then for logs in _log_firings(model, cases)])
     return probabilities(model, outputs) if model.classes else outputs
 

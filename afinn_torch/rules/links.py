@@ -33,4 +33,4 @@ def decide(model: Model, probability: Floats) -> NDArray[np.intp]:
 
 def rule_classes(model: Model) -> NDArray[np.intp]:
     """The answer that each rule gives when it fires alone."""
-    return decide(model, probabilities(model, np.array([rule.then for rule in model.all_rules])))
+    return decide(model, probabilities(model, model.consequents))

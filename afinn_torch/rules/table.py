@@ -130,7 +130,7 @@ def centre_grid(model: Model, sentences: Sequence[Sentence]) -> str:
         for sentence in sentences
     ]
     centres = pd.DataFrame(rows, columns=[spec.name for spec in model.inputs]).fillna("-")
-    consequents = pd.DataFrame([sentence.rule.then for sentence in sentences], columns=output_names(model))
+    consequents = pd.DataFrame(model.consequents, columns=output_names(model))
     grid = pd.concat([centres, consequents], axis=1).rename_axis(columns="rule")
     grid.index = pd.Index([sentence.number or "otherwise" for sentence in sentences])
     return grid.to_string(float_format=lambda value: f"{value:.4g}" if abs(value) > 10 else f"{value:.2f}")
