@@ -83,8 +83,8 @@ def _moments(cells: Floats, counts: Floats) -> tuple[Floats, Floats]:
 def describe_inputs(cases: Cases, scaling: Scaling, families: Sequence[str], *, clip: bool) -> list[Input]:
     """The stored record of each column, from canonical cases."""
     least, most = np.nan_to_num([np.fmin.reduce(cases.cells), np.fmax.reduce(cases.cells)])
+    mean, sd = _moments(cases.cells, cases.counts)  # of every row: evaluation knows the training table by its means
     cases = cases.take(slice(_DESCRIBED_ROWS))
-    mean, sd = _moments(cases.cells, cases.counts)
     margin = np.maximum(3 * sd, (most - least) / 2)
     whole = np.count_nonzero(np.abs(cases.cells - cases.cells.round()) > 0, axis=0) == 0
     classes = [cases.take(cases.targets == k) for k in range(len(cases.classes))]

@@ -4,14 +4,16 @@ import numpy as np
 from lightning.pytorch.loggers import Logger
 from numpy.typing import ArrayLike
 
+from afinn_torch.callbacks import StructureCallback
 from afinn_torch.data.cases import Cases, Label
 from afinn_torch.data.encoding import Floats
 from afinn_torch.rules.building import scores_for
 from afinn_torch.rules.schema import Model
 from afinn_torch.training.config import Config
 from afinn_torch.training.fit import Observers, fit_cases
+from afinn_torch.training.trainer import as_callback
 
-_ONLY_FOR_THE_MAIN_FIT = ("devices", "strategy", "num_nodes", "callbacks")
+_ONLY_FOR_THE_MAIN_FIT = ("devices", "strategy", "num_nodes")
 
 
 def held_out_scores(
@@ -23,7 +25,10 @@ def held_out_scores(
     labels = cases.targets if cases.classes else None
     folds = make_folds(len(cases), config.folds, labels=labels, groups=groups, seed=config.seed)
     one_process = {name: value for name, value in config.trainer.items() if name not in _ONLY_FOR_THE_MAIN_FIT}
-    config = config.changed({"trainer": one_process})
+    # Callbacks that edit rules are part of the learner; others, such as checkpoints, belong to the main fit.
+    given = map(as_callback, config.trainer.get("callbacks") or ())
+    editors = [callback for callback in given if isinstance(callback, StructureCallback)]
+    config = config.changed({"trainer": {**one_process, "callbacks": editors}})
     scores = np.empty((len(cases), len(cases.classes or cases.target_names)))
     for number, (training, scored) in enumerate(folds):
         observers = Observers(logger if number == 0 else None)

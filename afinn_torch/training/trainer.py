@@ -63,7 +63,7 @@ def make_trainer(config: Config, step_size: int, callbacks: Sequence[Callback], 
         "use_distributed_sampler": False,
         **config.trainer,
     }
-    options["callbacks"] = [*callbacks, *map(_as_callback, options.get("callbacks") or ())]
+    options["callbacks"] = [*callbacks, *map(as_callback, options.get("callbacks") or ())]
     options.setdefault("enable_checkpointing", any(isinstance(each, Checkpoint) for each in options["callbacks"]))
     if str(options.get("precision") or 32) not in ("32", "32-true", "bf16-mixed"):
         raise InputError("trainer: rules are tuned in float32 and stored in float64, so precision must be 32")
@@ -78,7 +78,8 @@ def make_trainer(config: Config, step_size: int, callbacks: Sequence[Callback], 
         raise InputError(f"trainer: {error}") from error
 
 
-def _as_callback(given: Callback | Mapping[str, Any]) -> Callback:
+def as_callback(given: Callback | Mapping[str, Any]) -> Callback:
+    """A callback as it is, or made from its `class_path` and `init_args`."""
     if isinstance(given, Callback):
         return given
     try:

@@ -15,6 +15,7 @@ from sklearn.preprocessing import StandardScaler
 
 from afinn_features.errors import InputError
 from afinn_torch import AFINNClassifier, AFINNRegressor, RuleBase
+from afinn_torch.callbacks import StructureCallback
 from afinn_torch.rules import OutsideTrainingWarning
 from rule_reading import printed_ranges_hold
 
@@ -169,6 +170,21 @@ def test_the_callers_torch_modes_change_nothing(model):
         assert torch.get_default_dtype() == torch.float64
     finally:
         torch.set_default_dtype(torch.float32)
+
+
+def test_stored_means_are_of_every_row_in_a_long_table(monkeypatch):
+    monkeypatch.setattr("afinn_torch.data.summary._DESCRIBED_ROWS", 50)
+    inputs = AFINNClassifier().fit(X, Y).rules_.inputs
+    assert [spec.mean for spec in inputs] == pytest.approx([X[spec.name].mean() for spec in inputs])
+
+
+def test_the_threshold_is_set_with_the_users_structure_callbacks():
+    class DropAll(StructureCallback):
+        def edit(self, network, sample, step):
+            network.remove_rules(range(network.n_rules))
+
+    fitted = AFINNClassifier(sensitivity=0.5, callbacks=[DropAll(times=[0.6])]).fit(X, Y)
+    assert fitted.rules_.threshold == pytest.approx((Y == "malignant").mean(), abs=0.05)
 
 
 def test_dense_rules():
