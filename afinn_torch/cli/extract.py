@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_label_options(parser)
     outlines = parser.add_mutually_exclusive_group()
     outlines.add_argument("--masks", metavar="DIR", help="use these masks instead of finding the lesions")
-    outlines.add_argument("--segmenter", metavar="classical|learned|FILE", help="default: classical")
+    outlines.add_argument("--segmenter", metavar="classical|learned|learned-fast|FILE", help="default: classical")
     parser.add_argument("--features", choices=list(FEATURE_SETS), help="default: all")
     parser.add_argument("--like", metavar="MODEL", help="use the settings that this model was trained on")
     add_worker_arguments(parser)

@@ -13,7 +13,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", required=True, type=Path, metavar="DIR", help="gets <id>_segmentation.png and outlines.csv"
     )
-    parser.add_argument("--segmenter", default="classical", metavar="classical|learned|FILE", help="default: classical")
+    parser.add_argument(
+        "--segmenter", default="classical", metavar="classical|learned|learned-fast|FILE", help="default: classical"
+    )
     parser.add_argument("--truth", type=Path, metavar="MASKS", help="score the outlines against this folder of masks")
     parser.add_argument(
         "--overlays",

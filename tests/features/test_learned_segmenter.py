@@ -12,18 +12,19 @@ from safetensors.torch import load_file, save_file
 
 from afinn_features.drawn import draw_lesion, draw_skin
 from afinn_features.errors import InputError
+from afinn_features.extraction import ExtractionSettings
 from afinn_features.images import Photo, read_mask, read_photo, resize_mask
 from afinn_features.segmentation import NoLesionError, load_segmenter
 from afinn_features.segmentation.learned import LearnedSegmenter
-from afinn_features.segmentation.learned.network import LesionNetwork
+from afinn_features.segmentation.learned.network import LesionNetwork, fold_batch_norms
 from afinn_features.segmentation.learned.recipe import Recipe
 from afinn_features.segmentation.learned.weights import SHIPPED, read_weights, write_weights
 from afinn_features.segmentation.metrics import agreement
 
 
-@pytest.fixture(scope="module")
-def segmenter():
-    return load_segmenter("learned")
+@pytest.fixture(scope="module", params=["learned", "learned-fast"])
+def segmenter(request):
+    return load_segmenter(request.param)
 
 
 def outlined(segmenter, pixels):
@@ -50,7 +51,7 @@ def test_drawn_lesions_are_found_at_any_size_and_aspect(segmenter, size):
     assert not outline.unsure
 
 
-@pytest.mark.parametrize(("flip", "turns"), [(True, 0), (False, 1), (True, 3)])
+@pytest.mark.parametrize(("flip", "turns"), [(True, 0), (False, 1), (False, 2), (True, 3)])
 def test_a_flip_or_quarter_turn_moves_the_outline_with_it(segmenter, flip, turns):
     def moved(picture):
         return np.rot90(picture[:, ::-1] if flip else picture, turns)
@@ -59,6 +60,35 @@ def test_a_flip_or_quarter_turn_moves_the_outline_with_it(segmenter, flip, turns
     upright, other = outlined(segmenter, pixels), outlined(segmenter, moved(pixels))
     assert jaccard(other.mask, moved(upright.mask)) > 0.995  # rounding may move a pixel or two
     assert other.confidence == pytest.approx(upright.confidence, abs=0.01)
+
+
+def test_the_fast_segmenter_shows_the_network_the_same_pictures_of_any_flipped_or_turned_photo(monkeypatch):
+    fast, shown = load_segmenter("learned-fast"), []
+    logits = fast._logits
+    monkeypatch.setattr(fast, "_logits", lambda squares: shown.append(squares.sum(0)) or logits(squares))
+    pixels = draw_lesion(4, melanoma=True, size=(256, 192)).pixels
+    firsts = []
+    for turns in range(8):
+        shown.clear()
+        outlined(fast, np.rot90(pixels[:, ::-1] if turns > 3 else pixels, turns))
+        firsts.append(shown[0])
+    assert all(torch.allclose(first, firsts[0], atol=1e-5) for first in firsts)
+
+
+def test_folding_the_batch_norms_changes_no_answer():
+    network, pictures = read_weights(SHIPPED).network, torch.rand(2, 3, 64, 64, generator=torch.manual_seed(0))
+    before = network(pictures)
+    fold_batch_norms(network)
+    assert not any(isinstance(module, torch.nn.BatchNorm2d) for module in network.modules())
+    assert torch.allclose(network(pictures), before, atol=1e-3)
+
+
+def test_settings_keep_the_way_that_the_weights_were_run(segmenter):
+    settings = ExtractionSettings.from_dict(ExtractionSettings.of("clinical", segmenter).to_dict())
+    assert type(settings.load_segmenter()) is type(segmenter)
+    (other,) = {"learned", "learned-fast"} - {settings.segmenter}
+    with pytest.raises(InputError, match=f"from the {settings.segmenter} segmenter"):
+        settings.load_segmenter(other)
 
 
 def test_an_outline_does_not_depend_on_its_batch(segmenter):

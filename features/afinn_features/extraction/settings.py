@@ -8,14 +8,14 @@ from afinn_features.catalogue import DEFINITION_VERSION, FEATURE_SETS
 from afinn_features.errors import InputError
 from afinn_features.files import StrPath
 from afinn_features.images import WORKING_SIZE
-from afinn_features.segmentation import Segmenter, load_segmenter
+from afinn_features.segmentation import METHODS, Segmenter, load_segmenter
 
 GIVEN_MASKS = "masks"
 
 
 @dataclass(frozen=True)
 class ExtractionSettings:
-    """`segmenter` is "classical", "learned" (with its `weights_hash`), or "masks" for outlines that the user gave."""
+    """`segmenter` is a method (the learned ones with their `weights_hash`), or "masks" for the user's outlines."""
 
     features: str = "all"
     segmenter: str = "classical"
@@ -29,7 +29,7 @@ class ExtractionSettings:
                 f"these settings are for version {self.version} of the features at {self.working_size} pixels, "
                 f"but this release measures version {DEFINITION_VERSION} at {WORKING_SIZE}; extract and train again"
             )
-        for name, choices in (("features", tuple(FEATURE_SETS)), ("segmenter", ("classical", "learned", GIVEN_MASKS))):
+        for name, choices in (("features", tuple(FEATURE_SETS)), ("segmenter", (*METHODS, GIVEN_MASKS))):
             if getattr(self, name) not in choices:
                 raise InputError(f"{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}")
 
@@ -38,7 +38,7 @@ class ExtractionSettings:
         """The settings for measuring with `segmenter`, or with given masks if it is None."""
         if segmenter is None:
             return cls(features, GIVEN_MASKS)
-        return cls(features, "learned" if segmenter.weights_hash else "classical", segmenter.weights_hash)
+        return cls(features, segmenter.method, segmenter.weights_hash)
 
     @classmethod
     def from_dict(cls, record: Mapping[str, Any]) -> "ExtractionSettings":
@@ -58,9 +58,7 @@ class ExtractionSettings:
         if self.segmenter == GIVEN_MASKS:
             raise InputError("the model was trained on given masks, so it needs them here too: pass --masks DIR")
         segmenter = load_segmenter(choice or self.segmenter)
-        if segmenter.weights_hash != self.weights_hash:
-            wanted = (
-                f"learned segmenter with SHA-256 {self.weights_hash}" if self.weights_hash else "classical segmenter"
-            )
+        if (segmenter.method, segmenter.weights_hash) != (self.segmenter, self.weights_hash):
+            wanted = f"{self.segmenter} segmenter" + (f" with SHA-256 {self.weights_hash}" if self.weights_hash else "")
             raise InputError(f"the model was trained on outlines from the {wanted}; name that one with --segmenter")
         return segmenter

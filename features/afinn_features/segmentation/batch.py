@@ -10,7 +10,7 @@ import cv2
 
 from afinn_features.errors import InputError
 from afinn_features.images import ImageError, Photo, read_mask, read_photo
-from afinn_features.segmentation import Outline, Segmenter, load_segmenter
+from afinn_features.segmentation import METHODS, Outline, Segmenter, load_segmenter
 
 if TYPE_CHECKING:  # it brings pandas, which workers do without
     from afinn_features import folders
@@ -50,9 +50,7 @@ class SegmenterName:
 
     @classmethod
     def of(cls, choice: str, segmenter: Segmenter) -> "SegmenterName":
-        return cls(
-            choice if choice in ("classical", "learned") else str(Path(choice).absolute()), segmenter.weights_hash
-        )
+        return cls(choice if choice in METHODS else str(Path(choice).absolute()), segmenter.weights_hash)
 
     def load(self) -> Segmenter:
         return _load(self)

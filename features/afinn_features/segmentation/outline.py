@@ -56,6 +56,10 @@ class Segmenter(Protocol):
     """Outlines photos in batches. A photo's outline does not depend on the others in its batch."""
 
     @property
+    def method(self) -> str:
+        """Its name in extraction settings."""
+
+    @property
     def weights_hash(self) -> str | None:
         """The SHA-256 of the weights file, if there is one."""
 

@@ -24,6 +24,7 @@ from afinn_features.segmentation.outline import NoLesionError, Outline, refuse_f
 class ClassicalSegmenter:
     """Outlines lesions with OpenCV and numpy alone."""
 
+    method = "classical"
     weights_hash: None = None
 
     def outline(self, photos: Sequence[Photo]) -> list[Outline | NoLesionError]:

@@ -1,5 +1,7 @@
 """A small encoder-decoder: torchvision's ResNet-18 up to its third stage, and a thin decoder."""
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -41,6 +43,15 @@ class LesionNetwork(nn.Module):
         middle = self.middle(_doubled(deep) + self.middle_skip(middle))
         fine = self.fine(_doubled(middle) + self.fine_skip(fine))
         return _doubled(self.head(fine).float().contiguous())
+
+
+def fold_batch_norms(network: nn.Module) -> None:
+    """Merge each batch norm into the convolution before it. The network answers as before, but cannot be trained."""
+    for parent in list(network.modules()):
+        for (name, convolution), (next_name, norm) in pairwise(list(parent.named_children())):
+            if isinstance(convolution, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+                setattr(parent, name, nn.utils.fuse_conv_bn_eval(convolution, norm))
+                setattr(parent, next_name, nn.Identity())
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:

@@ -6,16 +6,26 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
+from torch import Tensor
 from torchvision.transforms import v2
 
 from afinn_features.arrays import Floats, Mask, Pixels
 from afinn_features.images import Photo
 from afinn_features.morphology import as_bytes, fill_holes
-from afinn_features.segmentation.learned.network import has_fast_bfloat16
+from afinn_features.segmentation.learned.network import fold_batch_norms, has_fast_bfloat16
 from afinn_features.segmentation.learned.weights import SHIPPED, read_weights
 from afinn_features.segmentation.outline import NoLesionError, Outline, refuse_featureless, refuse_indistinct
 
-_POSES = [(flip, turns) for flip in (False, True) for turns in range(4)]
+Pose = tuple[bool, int]  # whether the picture is mirrored, and its quarter turns after that
+
+_EVERY_POSE = [(flip, turns) for flip in (False, True) for turns in range(4)]
+# For each corner in reading order, the two poses that bring it to the top left. They mirror each other diagonally.
+_CORNER_POSES = [
+    [(False, 0), (True, 1)],
+    [(False, 1), (True, 0)],
+    [(False, 3), (True, 2)],
+    [(False, 2), (True, 3)],
+]
 _REFUSE_BELOW = 0.4  # a confidence at which under a tenth of the outline is certain
 _CLOSEST, _WIDEST = 0.35, 0.85  # a close-up's side, as a share of the photo's
 
@@ -25,6 +35,9 @@ class LearnedSegmenter:
 
     `weights` is a file from `afinn train-segmenter`; None stands for the shipped one.
     """
+
+    method = "learned"
+    _lesion_above = 0.5
 
     def __init__(self, weights: Path | None = None) -> None:
         self._weights = read_weights(weights or SHIPPED)
@@ -45,11 +58,13 @@ class LearnedSegmenter:
 
     def _outline(self, photo: Photo) -> Outline:
         refuse_featureless(photo)
-        probabilities = self._probabilities(photo.pixels)
-        mask = _main_region(probabilities)
+        poses, close_up_poses = self._poses(photo)
+        probabilities = self._probabilities(photo.pixels, poses)
+        mask = _main_region(probabilities, self._lesion_above)
         if window := _close_up(mask):
-            probabilities[window] = (probabilities[window] + self._probabilities(photo.pixels[window])) / 2
-            mask = _main_region(probabilities)
+            closer = self._probabilities(photo.pixels[window], close_up_poses)
+            probabilities[window] = (probabilities[window] + closer) / 2
+            mask = _main_region(probabilities, self._lesion_above)
         outline = Outline.of(photo, mask, _confidence(probabilities, mask))
         if outline.confidence < _REFUSE_BELOW:
             raise NoLesionError("the network sees no more than a trace of one")
@@ -57,23 +72,56 @@ class LearnedSegmenter:
             refuse_indistinct(photo, mask)
         return outline
 
+    def _poses(self, photo: Photo) -> tuple[Sequence[Pose], Sequence[Pose]]:
+        """The poses for the whole photo, and those for a close-up."""
+        return _EVERY_POSE, _EVERY_POSE
+
+    def _logits(self, squares: Tensor) -> Tensor:
+        with torch.autocast("cpu", torch.bfloat16, enabled=has_fast_bfloat16(squares.device)):
+            logits: Tensor = self._weights.network(squares)
+        return logits
+
     @torch.inference_mode()
-    def _probabilities(self, pixels: Pixels) -> Floats:
+    def _probabilities(self, pixels: Pixels, poses: Sequence[Pose]) -> Floats:
         """Each pixel's probability of being lesion, averaged over the poses."""
         side = self._weights.recipe.size
         square = v2.functional.resize(torch.from_numpy(pixels / np.float32(255)).permute(2, 0, 1), [side, side])
-        poses = torch.stack([(square.flip(2) if flip else square).rot90(turns, (1, 2)) for flip, turns in _POSES])
-        with torch.autocast("cpu", torch.bfloat16, enabled=has_fast_bfloat16(poses.device)):
-            answers = self._weights.network(poses)[:, 0].sigmoid()
+        squares = torch.stack([(square.flip(2) if flip else square).rot90(turns, (1, 2)) for flip, turns in poses])
+        answers = self._logits(squares)[:, 0].sigmoid()
         total = torch.zeros(side, side)
-        for answer, (flip, turns) in zip(answers, _POSES, strict=True):
+        for answer, (flip, turns) in zip(answers, poses, strict=True):
             total += answer.rot90(-turns).flip(1) if flip else answer.rot90(-turns)
-        return np.asarray(cv2.resize(total.numpy() / len(_POSES), pixels.shape[1::-1]))
+        return np.asarray(cv2.resize(total.numpy() / len(poses), pixels.shape[1::-1]))
 
 
-def _main_region(probabilities: Floats) -> Mask:
+class FastLearnedSegmenter(LearnedSegmenter):
+    """The shipped weights in two poses instead of eight, and in float32 on every processor.
+
+    The poses follow the photo's brightest corner, so a flipped or turned copy shows the network the same pictures.
+    """
+
+    method = "learned-fast"
+    _lesion_above = 0.45  # best on ISIC 2017's validation split
+
+    def __init__(self) -> None:
+        super().__init__()
+        fold_batch_norms(self._weights.network)
+
+    def _poses(self, photo: Photo) -> tuple[Sequence[Pose], Sequence[Pose]]:
+        light = photo.luminance
+        height, width = (side // 2 for side in light.shape)
+        lower, right = light[-height:].sum() > light[:height].sum(), light[:, -width:].sum() > light[:, :width].sum()
+        corner = 2 * int(lower) + int(right)
+        return _CORNER_POSES[corner], _CORNER_POSES[3 - corner]  # other poses make other mistakes
+
+    def _logits(self, squares: Tensor) -> Tensor:
+        logits: Tensor = self._weights.network(squares)
+        return logits
+
+
+def _main_region(probabilities: Floats, above: float) -> Mask:
     """The connected region that holds the most probability, without holes."""
-    likely = probabilities > 0.5
+    likely = probabilities > above
     if not likely.any():
         raise NoLesionError("the network sees only skin")
     regions = cv2.connectedComponents(as_bytes(likely))[1]
