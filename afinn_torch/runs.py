@@ -1,10 +1,5 @@
-"""A training run and its folder.
+"""A training run: the fit, its folds, and the files that describe it."""
 
-Work happens in RUN/unfinished, and moves up only when all of it is there, rules.json last. So a run that is killed
-or fails leaves an earlier run whole, and can itself be resumed.
-"""
-
-import hashlib
 import json
 import math
 import shutil
@@ -13,10 +8,8 @@ from pathlib import Path
 
 import numpy as np
 from lightning.pytorch.loggers import TensorBoardLogger
-from lightning.pytorch.utilities import rank_zero_only
 
-from afinn_features.errors import InputError
-from afinn_features.files import refuse_existing, write_text
+from afinn_features.files import write_text
 from afinn_features.tables import Cohort
 from afinn_torch.data.cases import Cases
 from afinn_torch.data.encoding import Floats
@@ -32,9 +25,7 @@ from afinn_torch.training.fit import Observers, fit_cases, positive_class
 from afinn_torch.training.held_out import held_out_scores, with_threshold
 
 METRICS_VERSION = 1
-UNFINISHED = "unfinished"
 CHECKPOINT = "last.ckpt"
-_FINGERPRINT = "fingerprint"
 
 
 @dataclass(frozen=True)
@@ -45,26 +36,18 @@ class Run:
     figures: dict[str, dict[str, float | None]]
 
 
-def is_first_process() -> bool:
-    """Under DDP every rank runs the whole command, but only the first prints and writes."""
-    return not getattr(rank_zero_only, "rank", 0)
-
-
-def train_run(cohort: Cohort, config: Config, folder: Path, *, overwrite: bool = False) -> Run | None:
-    """Learn rules from all of `cohort` into `folder`, resuming the same run if it was cut short.
+def train_run(cohort: Cohort, config: Config, work: Path, *, is_first_process: bool = True) -> Run | None:
+    """Learn rules from all of `cohort` and write the run's files into `work`, resuming from a checkpoint there.
 
     Returns None on DDP ranks other than the first.
     """
     cases = Cases.of(cohort.inputs, cohort.target, classify=cohort.task == "classification")
     positive, canonical = positive_class(cases, cohort.positive, config), cases.canonical()
-    work = folder / UNFINISHED
-    if is_first_process():
-        _open(folder, _fingerprint(canonical, config), overwrite)
     checkpoint = work / CHECKPOINT
     logger = _logger(work, "all-rows")
     observers = Observers(logger, [LatestCheckpoint(checkpoint)], checkpoint if checkpoint.exists() else None)
     fitted = fit_cases(canonical, config, positive, observers)
-    if not is_first_process():
+    if not is_first_process:
         return None
 
     model, held_out = fitted.model.changed(extraction=cohort.extraction), None
@@ -88,43 +71,11 @@ def train_run(cohort: Cohort, config: Config, folder: Path, *, overwrite: bool =
         report, rules, cohort.inputs, cohort.target, history=fitted.history, held_out=held_out, notes=cohort.notes
     )
     rules.save(work / FILE_NAME)
-    _close(folder)
     return Run(rules, figures)
 
 
 def _logger(work: Path, name: str) -> TensorBoardLogger:
     return TensorBoardLogger(work / "tensorboard", name="", version=name, default_hp_metric=False)
-
-
-def _fingerprint(cases: Cases, config: Config) -> str:
-    """Tells whether a checkpoint belongs to these rows and settings."""
-    digest = hashlib.sha256(repr((config.to_yaml(), cases.names, cases.classes, cases.levels)).encode())
-    for array in (cases.cells, cases.targets, cases.counts):
-        digest.update(np.ascontiguousarray(array).data)
-    return digest.hexdigest()
-
-
-def _open(folder: Path, fingerprint: str, overwrite: bool) -> None:
-    work = folder / UNFINISHED
-    if folder.is_file():
-        raise InputError(f"{folder} is a file; --out names a folder")
-    if (work / _FINGERPRINT).is_file() and (work / _FINGERPRINT).read_text() == fingerprint:
-        return
-    if (work / CHECKPOINT).exists() and not overwrite:
-        raise InputError(f"{folder} holds an unfinished run with other rows or settings; pass --overwrite to drop it")
-    if folder.is_dir() and any(entry != work for entry in folder.iterdir()):
-        refuse_existing(folder, overwrite)
-    shutil.rmtree(work, ignore_errors=True)
-    write_text(work / _FINGERPRINT, fingerprint)
-
-
-def _close(folder: Path) -> None:
-    work = folder / UNFINISHED
-    shutil.rmtree(folder / "tensorboard", ignore_errors=True)
-    for name in ("tensorboard", "config.yaml", "metrics.json", "report.html", "rules.csv", CHECKPOINT, FILE_NAME):
-        if (work / name).exists():  # `fast_dev_run` and `logger: false` leave some out
-            (work / name).replace(folder / name)
-    shutil.rmtree(work)
 
 
 def _figures(model: Model, cases: Cases, scores: Floats) -> dict[str, float | None]:

@@ -2,12 +2,12 @@
 
 import argparse
 import importlib
-import io
 import itertools
 import sys
 from collections.abc import Sequence
+from functools import partial
 
-from afinn_features.errors import InputError
+from afinn_torch.cli.ending import exit_code
 
 COMMANDS = {
     "demo": "train on a real table, then take drawn lesions through the image pipeline",
@@ -45,22 +45,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         args.settings = settings
     elif others:
         parser.error(f"unrecognized arguments: {' '.join(others)}")
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a label that the terminal cannot show must not end a run
-    try:
-        args.run(args)
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        return 0
-    except (InputError, OSError) as error:
-        print(f"afinn {args.command}: error: {error}", file=sys.stderr)
-        return 2
-    except MemoryError:
-        print(f"afinn {args.command}: error: this input needs more memory than there is", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        print(f"afinn {args.command}: interrupted", file=sys.stderr)
-        return 130
-    return 0
+    return exit_code(partial(args.run, args), f"afinn {args.command}")
 
 
 def _split_settings(argv: list[str], unknown: list[str]) -> tuple[list[str], list[str]]:

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from afinn_features.errors import InputError
-from afinn_features.files import refuse_existing
 from afinn_torch.cli.config_options import add_config_options, config_from_args, model_from_args
+from afinn_torch.cli.output_options import output_folder
 from afinn_torch.cli.table_options import add_table_options, roles_from_args
 from afinn_torch.cli.workers import add_worker_arguments
 
@@ -34,13 +34,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from afinn_features.outputs import Contents
     from afinn_torch.evaluation.summary import summarise
 
-    if args.out.is_file() or (args.out / "rules.json").exists():
-        raise InputError(f"{args.out} is a file or a run's folder; give the evaluation a folder of its own")
-    refuse_existing(args.out, args.overwrite)
-    evaluation, settings = _frozen(args) if args.model else _cross_validated(args)
-    evaluation.save(args.out, {"table": args.table, **settings})
+    contents = Contents(
+        "an evaluation", ("predictions.csv", "folds.csv", "metrics.json"), ("metrics.json", '"protocol"')
+    )
+    if (args.out / "rules.json").exists():
+        raise InputError(f"{args.out} is a run's folder; give the evaluation a folder of its own")
+    with output_folder(args, contents) as folder:
+        evaluation, settings = _frozen(args) if args.model else _cross_validated(args)
+        evaluation.save(folder.work, {"table": args.table, **settings})
     print(f"\n{summarise(evaluation.report)}\n\nWrote metrics.json and predictions.csv to {args.out}")
 
 

@@ -1,11 +1,12 @@
 """`afinn explain`: the grounds for one row's answer."""
 
 import argparse
+from contextlib import nullcontext
 from pathlib import Path
 
 from afinn_features.errors import InputError
-from afinn_features.files import refuse_existing
 from afinn_torch.cli.config_options import add_model_argument, model_from_args
+from afinn_torch.cli.output_options import output_file
 from afinn_torch.cli.scoring import add_table_argument, table_for
 
 
@@ -18,18 +19,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    if args.out:
-        if args.out.suffix.lower() not in (".html", ".htm") or args.out.is_dir():
-            raise InputError(f"{args.out}: the page is a file whose name ends in .html")
-        refuse_existing(args.out, args.overwrite)
-    rules = model_from_args(args)
-    table, cases = table_for(rules, args)
-    row = cases.position(args.row)
-    if not cases.measured[row]:
-        raise InputError(f"{args.row} could not be measured ({cases.status.iloc[row]}), so it has no answer")
-    explanation = rules.explain(table.iloc[[row]].set_axis([cases.ids.iloc[row]]))[0]
-    if args.out:
-        explanation.to_html(args.out)
+    if args.out and args.out.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{args.out}: the page is a file whose name ends in .html")
+    with output_file(args) if args.out else nullcontext():
+        rules = model_from_args(args)
+        table, cases = table_for(rules, args)
+        row = cases.position(args.row)
+        if not cases.measured[row]:
+            raise InputError(f"{args.row} could not be measured ({cases.status.iloc[row]}), so it has no answer")
+        explanation = rules.explain(table.iloc[[row]].set_axis([cases.ids.iloc[row]]))[0]
+        if args.out:
+            explanation.to_html(args.out)
     print(explanation)
     if args.out:
         print(f"\nWrote {args.out}")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from afinn_features.catalogue import FEATURE_SETS
 from afinn_features.errors import InputError
-from afinn_features.files import refuse_existing
+from afinn_torch.cli.output_options import output_file
 from afinn_torch.cli.table_options import add_label_options
 from afinn_torch.cli.workers import add_worker_arguments
 
@@ -37,9 +37,6 @@ def run(args: argparse.Namespace) -> None:
     from afinn_features.tables import check_table_name
 
     check_table_name(args.out)
-    if args.out.is_dir():
-        raise InputError(f"{args.out} is a folder; --out names the table's file")
-    refuse_existing(args.out, args.overwrite)
     workers = Workers(args.jobs, args.scheduler)
     settings = _settings_like(args) if args.like else _settings(args)
     found = find_photos(args.images)
@@ -47,9 +44,11 @@ def run(args: argparse.Namespace) -> None:
     labels = label_photos(
         found.photos, args.labels or (), id_column=args.id, label_column=args.label, group_column=args.group
     )
-    for note in (*found.notes, *labels.notes):
-        print(note, flush=True)
-    extraction = extract_table(photo_files(found.photos, masks), labels, args.out, settings, args.segmenter, workers)
+    files = photo_files(found.photos, masks)
+    with output_file(args, [*(photo.path for photo in found.photos), *masks.values()]):
+        for note in (*found.notes, *labels.notes):
+            print(note, flush=True)
+        extraction = extract_table(files, labels, args.out, settings, args.segmenter, workers)
     print(*extraction.notes, f"Wrote {len(settings.feature_names)} features an image to {args.out}", sep="\n")
 
 

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from afinn_features.errors import InputError
-from afinn_features.files import refuse_existing, write_text
+from afinn_features.files import write_text
 from afinn_torch.cli.config_options import add_model_argument, model_from_args
+from afinn_torch.cli.output_options import output_file
 
 if TYPE_CHECKING:
     from afinn_torch.rules import RuleBase
@@ -32,24 +33,23 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"{args.out} is a folder; name a file")
     if chosen is None:
         raise InputError(f"the name {args.out} tells no format; give --format, one of {', '.join(_FORMATS)}")
-    if args.out:
-        refuse_existing(args.out, args.overwrite)
-    elif chosen == "onnx":
-        raise InputError("ONNX is not text; name a file with --out")
-    rules = model_from_args(args)
-    if chosen == "onnx":
-        from afinn_torch.rules.exports.onnx import needs_float64
+    if not args.out:
+        if chosen == "onnx":
+            raise InputError("ONNX is not text; name a file with --out")
+        print(_text(model_from_args(args), chosen), end="")
+        return
+    with output_file(args):
+        rules = model_from_args(args)
+        if chosen == "onnx":
+            from afinn_torch.rules.exports.onnx import needs_float64
 
-        rules.to_onnx(args.out)
-        kind = "float64" if needs_float64(rules.model) else "float32"
-        print(
-            f"Wrote {args.out}. It takes a {kind} matrix of the {len(rules.model.columns)} training columns, in order."
-        )
-    elif args.out:
-        write_text(args.out, _text(rules, chosen))
-        print(f"Wrote {args.out}")
-    else:
-        print(_text(rules, chosen), end="")
+            rules.to_onnx(args.out)
+            kind = "float64" if needs_float64(rules.model) else "float32"
+            remark = f". It takes a {kind} matrix of the {len(rules.model.columns)} training columns, in order."
+        else:
+            write_text(args.out, _text(rules, chosen))
+            remark = ""
+    print(f"Wrote {args.out}{remark}")
 
 
 def _text(rules: "RuleBase", chosen: str) -> str:

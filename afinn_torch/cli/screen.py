@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from afinn_features.errors import InputError
-from afinn_features.files import refuse_existing
 from afinn_torch.cli.config_options import add_plugin_option
+from afinn_torch.cli.output_options import output_folder
 from afinn_torch.cli.workers import add_worker_arguments
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--masks", metavar="DIR", help="use these masks in place of the automatic outlines")
     add_screener_options(parser)
     add_worker_arguments(parser)
-    parser.add_argument("--overwrite", action="store_true", help="write into a folder that is not empty")
+    parser.add_argument("--overwrite", action="store_true", help="replace an earlier screening")
 
 
 def add_screener_options(parser: argparse.ArgumentParser) -> None:
@@ -42,12 +42,10 @@ def screener_from_args(args: argparse.Namespace) -> "Screener":
 
 def run(args: argparse.Namespace) -> None:
     from afinn_features.folders import find_masks, find_photos
+    from afinn_features.outputs import Contents
     from afinn_features.parallel import Workers
     from afinn_features.segmentation.batch import photo_files
 
-    if args.out.is_file():
-        raise InputError(f"{args.out} is a file; --out names a folder")
-    refuse_existing(args.out, args.overwrite)
     workers = Workers(args.jobs, args.scheduler)
     found = find_photos(args.images)
     masks = find_masks(args.masks, found.photos) if args.masks else {}
@@ -65,7 +63,10 @@ def run(args: argparse.Namespace) -> None:
     for note in found.notes:
         print(note, flush=True)
     files = dict(zip((photo.id for photo in found.photos), photo_files(found.photos, masks), strict=True))
-    rows = screen_folder(files, screener, args.out, workers, args.plugin)
+    names = [*(f"{name}.html" for name in files), RESULTS]
+    contents = Contents("a screening", names, (RESULTS, "image_id,status,risk,decision,"))
+    with output_folder(args, contents, [*(photo.path for photo in found.photos), *masks.values()]) as folder:
+        rows = screen_folder(files, screener, folder.work, workers, args.plugin)
 
     if len(rows) <= _LISTED_PHOTOS:
         for row in rows:

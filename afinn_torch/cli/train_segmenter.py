@@ -3,9 +3,8 @@
 import argparse
 from pathlib import Path
 
-from afinn_features.errors import InputError
-from afinn_features.files import refuse_existing
 from afinn_features.segmentation.learned.recipe import LOSSES, Recipe
+from afinn_torch.cli.output_options import output_file
 from afinn_torch.cli.table_options import add_label_options
 
 
@@ -35,11 +34,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     recipe = Recipe(args.loss, args.epochs, args.size, args.batch_size, args.learning_rate, args.seed)
-    if args.out.is_dir():
-        raise InputError(f"{args.out} is a folder; --out names the weights file, such as segmenter.safetensors")
-    refuse_existing(args.out, args.overwrite)
 
-    from afinn_features.folders import find_photos
+    from afinn_features.folders import find_masks, find_photos
     from afinn_features.labels import label_photos
     from afinn_features.segmentation.learned.dataset import read_dataset
     from afinn_features.segmentation.learned.weights import SHIPPED
@@ -48,11 +44,13 @@ def run(args: argparse.Namespace) -> None:
     labels = label_photos(
         found.photos, args.labels, id_column=args.id, label_column=args.label, group_column=args.group
     )
-    dataset = read_dataset(found.photos, args.masks, labels, args.hold_out)
-    print(*found.notes, *labels.notes, *dataset.notes, sep="\n", flush=True)
-
-    from afinn_features.segmentation.learned.run import train_segmenter
-
     start = SHIPPED if args.start == "learned" else args.start and Path(args.start)
-    logs = train_segmenter(dataset, recipe, start, args.out, args.accelerator)
+    masks = find_masks(args.masks, found.photos)
+    with output_file(args, [SHIPPED, *(photo.path for photo in found.photos), *masks.values()]):
+        dataset = read_dataset(found.photos, args.masks, labels, args.hold_out)
+        print(*found.notes, *labels.notes, *dataset.notes, sep="\n", flush=True)
+
+        from afinn_features.segmentation.learned.run import train_segmenter
+
+        logs = train_segmenter(dataset, recipe, start, args.out, args.accelerator)
     print(f"Wrote {args.out}; use it with --segmenter {args.out}\nCurves: tensorboard --logdir {logs}")

@@ -1,4 +1,4 @@
-"""Outputs are written whole or not at all, and never over something else unasked."""
+"""Naming a file, and writing it whole or not at all."""
 
 import os
 import uuid
@@ -6,16 +6,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from afinn_features.errors import InputError
-
 StrPath = str | os.PathLike[str]
+PARTIAL = ".partial-"
 
 
-def refuse_existing(path: StrPath, overwrite: bool) -> None:
-    """Stop before any work if `path` is a file or a folder with something in it."""
+def file_and_sheet(path: StrPath) -> tuple[Path, str | None]:
+    """`book.xlsx#Visits` names a workbook's sheet."""
     path = Path(path)
-    if not overwrite and (path.is_file() or (path.is_dir() and any(path.iterdir()))):
-        raise InputError(f"{path} already exists; choose another name or pass --overwrite")
+    if path.exists() or "#" not in path.name[1:]:
+        return path, None
+    name, _, title = path.name.rpartition("#")
+    return path.with_name(name), title
 
 
 @contextmanager
@@ -23,7 +24,7 @@ def written_whole(path: StrPath) -> Iterator[Path]:
     """Yield a hidden sibling of `path` to write to; it takes the real name only if the block succeeds."""
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".partial-{uuid.uuid4().hex[:12]}{path.suffix}")
+    partial = path.with_name(f"{PARTIAL}{uuid.uuid4().hex[:12]}{path.suffix}")
     try:
         yield partial
         partial.replace(path)

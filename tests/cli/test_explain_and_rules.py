@@ -41,6 +41,9 @@ def test_explain_takes_ids_from_a_named_column(afinn):
         ("rules . --format onnx", "name a file with --out"),
         ("rules . --out rules.xlsx", "give --format"),
         ("rules . --format csv --out t.csv", "already exists"),
+        ("rules . --format csv --out rules.json --overwrite", "is an input"),
+        ("predict . t.csv --out ./t.csv --overwrite", "is an input"),
+        ("predict . t.csv#Visits --out t.csv --overwrite", "is an input"),
         ("rules . --format csv --out .", "is a folder"),
     ],
 )

@@ -59,6 +59,8 @@ def test_true_masks_are_never_overwritten(drawn):
     before = [path.read_bytes() for path in sorted((drawn / "masks").iterdir())]
     assert segment(drawn / "images", "--out", drawn / "masks") == 2
     assert segment(drawn / "images", "--out", drawn / "masks", "--truth", drawn / "masks", "--overwrite") == 2
+    assert segment(drawn / "images", "--out", drawn / "masks", "--overwrite") == 2
+    assert segment(drawn / "images", "--out", drawn / "images", "--overwrite") == 2
     assert [path.read_bytes() for path in sorted((drawn / "masks").iterdir())] == before
 
 

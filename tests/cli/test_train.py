@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from argparse import Namespace
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +15,10 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from afinn_torch import AFINNClassifier, RuleBase
 from afinn_torch.cli import main
+from afinn_torch.cli.run_folder import claim_run
 from afinn_torch.cli.train import breast_cancer_table
 from afinn_torch.training import Config
+from platforms import needs_posix
 
 TRAIN = [sys.executable, str(Path(__file__).parents[2] / "train.py")]
 PLUGIN = """
@@ -35,6 +38,12 @@ class KillInside(Callback):
         setattr(network, verb, and_die)
     def on_train_start(self, trainer, module):
         print("starting at epoch", trainer.current_epoch, flush=True)
+
+class Terminate(Callback):
+    def on_train_epoch_start(self, trainer, module):
+        if trainer.current_epoch == 2 and not os.path.exists("terminated"):
+            open("terminated", "w").close()
+            os.kill(os.getpid(), signal.SIGTERM)
 
 class SaveEachRank(Callback):
     def on_train_end(self, trainer, module):
@@ -69,7 +78,7 @@ def run(table):
 
 def test_the_run_folder(run):
     names = {"rules.json", "rules.csv", "config.yaml", "metrics.json", "report.html", "tensorboard", "last.ckpt"}
-    assert {entry.name for entry in run.iterdir()} == names
+    assert {entry.name for entry in run.iterdir()} == names | {".afinn"}
     metrics = json.loads((run / "metrics.json").read_text())
     assert metrics["rows"] == 455
     assert metrics["training_rows"]["auc"] > metrics["held_out_rows"]["auc"] > 0.97
@@ -174,6 +183,36 @@ def with_callback(table, name):
     return options(table, "--out", "run", "--folds", "0", "--plugin", "hooks.py", "--trainer.callbacks", callbacks)
 
 
+@needs_posix
+def test_sigterm_is_a_failure_and_the_run_resumes(run, table, monkeypatch):
+    monkeypatch.delitem(sys.modules, "hooks", raising=False)
+    command = ["train", *with_callback(table, "Terminate")]
+    assert main(command) == 128 + signal.SIGTERM
+    assert not Path("run/rules.json").exists()
+    assert main([*command, "--seed", "1"]) == 2
+    assert main(command) == 0
+    assert RuleBase.load("run") == RuleBase.load(run)
+
+
+def test_resume_knows_its_own_table(table, capsys):
+    command = ["train", "t.csv", "--target", "diagnosis", "--folds", "0", "--out", "run", "--resume"]
+    pd.read_csv(table)[:100].to_csv("t.csv", index=False)
+    assert main(command) == main(command) == 0
+    assert "run is finished" in capsys.readouterr().out
+    pd.read_csv(table)[:102].to_csv("t.csv", index=False)
+    assert main(command) == 2
+    assert "other rows or settings" in capsys.readouterr().err
+
+
+def test_runs_at_once_get_folders_of_their_own():
+    args = Namespace(out=None, overwrite=False)
+    with claim_run(args, "same", []) as first, claim_run(args, "same", []) as second:
+        for folder in (first, second):
+            (folder.work / "rules.json").touch()
+    assert sorted(Path("runs").glob("*/rules.json")) == [Path("runs/1/rules.json"), Path("runs/2/rules.json")]
+
+
+@needs_posix
 def test_killed_inside_creation_and_pruning_it_resumes_to_the_same_rules(run, table):
     command = [*TRAIN, *with_callback(table, "KillInside")]
     for kill_at in ("set_rules 3", "remove_conditions 8"):
@@ -183,6 +222,7 @@ def test_killed_inside_creation_and_pruning_it_resumes_to_the_same_rules(run, ta
     assert RuleBase.load("run") == RuleBase.load(run)
 
 
+@needs_posix
 def test_two_ddp_ranks_end_with_the_same_rules(table):
     ddp = ["--trainer.devices", "2", "--trainer.strategy", "ddp", "--trainer.accelerator", "cpu"]
     loopback = os.environ | {"MASTER_ADDR": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo"}

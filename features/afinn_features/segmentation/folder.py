@@ -1,6 +1,6 @@
 """Outlining many photos into a folder of masks, scored against true masks where there are some."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -39,17 +39,18 @@ def segment_folder(
     workers: Workers = ALL_CORES,
 ) -> dict[str, Segmented]:
     """Write `<id>_segmentation.png` for each file by id. A file's `mask` is its truth."""
-    out.mkdir(parents=True, exist_ok=True)
-    (out / CONTACT_SHEET).unlink(missing_ok=True)
-    for image_id in files:  # an earlier run's mask must not outlive a refusal
-        _mask_path(out, image_id).unlink(missing_ok=True)
-        _overlay_path(out, image_id).unlink(missing_ok=True)
     segment = partial(_segment_batch, segmenter=segmenter, out=out.absolute(), overlays=overlays)
     done = map_batches(segment, list(files.items()), workers, "Outlining", on_crash=lambda _: Segmented(CRASHED))
     results = dict(zip(files, done, strict=True))
     if overlays:
         _write_contact_sheet(results, out)
     return results
+
+
+def written_names(ids: Iterable[str], overlays: bool) -> list[str]:
+    """The files that `segment_folder` may write for these photos."""
+    kinds = (_mask_path, _overlay_path) if overlays else (_mask_path,)
+    return [kind(Path(), image_id).as_posix() for image_id in ids for kind in kinds] + [CONTACT_SHEET] * overlays
 
 
 def _segment_batch(

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from afinn_features.errors import InputError
-from afinn_features.files import StrPath
+from afinn_features.files import StrPath, file_and_sheet
 from afinn_features.tables import cells
 from afinn_features.tables.delimited import read_delimited
 from afinn_features.tables.names import Names, folded, is_id_name, listed, shortened
@@ -56,10 +56,7 @@ def read_sheet(
     path: StrPath, header: HeaderFinder = find_header, wanted: Collection[str] = (), text: Collection[str] = ()
 ) -> Sheet:
     """The file's raw columns. `wanted` columns help to pick a workbook's sheet; `text` columns keep their spelling."""
-    path, title = Path(path), None
-    if not path.exists() and "#" in path.name:
-        name, _, title = path.name.rpartition("#")
-        path = path.with_name(name or path.name)
+    path, title = file_and_sheet(path)
     if not path.is_file():
         raise InputError(f"{path} is a folder, not a table" if path.is_dir() else f"there is no file {path}")
     check_size(path, size=path.stat().st_size)

@@ -1,0 +1,5 @@
+import os
+
+import pytest
+
+needs_posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, pipes, links or resource limits")
