@@ -18,7 +18,7 @@ from afinn_features.images import read_mask, read_photo
 from afinn_features.segmentation import Outline
 from afinn_features.segmentation.learned import LearnedSegmenter
 from afinn_features.segmentation.learned.augmentation import Example
-from afinn_features.segmentation.learned.recipe import LOSSES, Recipe
+from afinn_features.segmentation.learned.recipe import LOSSES, SegmenterRecipe
 from afinn_features.segmentation.learned.training import fit
 from afinn_features.segmentation.learned.weights import write_weights
 from afinn_features.segmentation.metrics import agreement, summarise
@@ -56,7 +56,7 @@ def main():
     scores = {loss: [] for loss in LOSSES}
     for seed in range(SEEDS):
         for loss in LOSSES:
-            recipe = Recipe(loss, EPOCHS, SIZE, seed=seed)
+            recipe = SegmenterRecipe(loss, EPOCHS, SIZE, seed=seed)
             scores[loss].append(score(fit(examples, [], recipe, logger=False), recipe, cases[:HELD_OUT]))
             print(seed, loss, np.round(scores[loss][-1], 4), file=sys.stderr)
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import pandas as pd
 
-    from afinn_features.tables import Cases
+    from afinn_features.tables import Roster
     from afinn_torch.rules import RuleBase
 
 
@@ -16,7 +16,7 @@ def add_table_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--id", metavar="COLUMN", help="the column of ids (default: found by its name)")
 
 
-def table_for(rules: "RuleBase", args: argparse.Namespace) -> "tuple[pd.DataFrame, Cases]":
+def table_for(rules: "RuleBase", args: argparse.Namespace) -> "tuple[pd.DataFrame, Roster]":
     """`args.table` with the rules' inputs read as the rules expect them, and its ids and statuses."""
     from dataclasses import replace
 

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from afinn_features.segmentation.learned.recipe import LOSSES, Recipe
+from afinn_features.segmentation.learned.recipe import LOSSES, SegmenterRecipe
 from afinn_torch.cli.output_options import output_file
 from afinn_torch.cli.table_options import add_label_options
 
@@ -21,19 +21,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             flag, type=type(default), default=default, choices=choices, help=f"{summary} (default: %(default)s)"
         )
 
-    add("--loss", Recipe.loss, "what joins Dice after the warm-up; dice is Dice alone", LOSSES)
-    add("--epochs", Recipe.epochs, "passes over the photos")
-    add("--size", Recipe.size, "the side in pixels at which the network sees a photo")
-    add("--batch-size", Recipe.batch_size, "photos a step")
-    add("--learning-rate", Recipe.learning_rate, "the encoder's peak rate")
-    add("--seed", Recipe.seed, "for the decoder's first weights and the augmentation")
+    add("--loss", SegmenterRecipe.loss, "what joins Dice after the warm-up; dice is Dice alone", LOSSES)
+    add("--epochs", SegmenterRecipe.epochs, "passes over the photos")
+    add("--size", SegmenterRecipe.size, "the side in pixels at which the network sees a photo")
+    add("--batch-size", SegmenterRecipe.batch_size, "photos a step")
+    add("--learning-rate", SegmenterRecipe.learning_rate, "the encoder's peak rate")
+    add("--seed", SegmenterRecipe.seed, "for the decoder's first weights and the augmentation")
     add("--hold-out", 0.05, "the share of lesions kept out of training, to score after each epoch")
     add("--accelerator", "auto", "where to train", ("auto", "cpu", "gpu"))
     options.add_argument("--start", metavar="learned|FILE", help="fine-tune these weights rather than ImageNet's")
 
 
 def run(args: argparse.Namespace) -> None:
-    recipe = Recipe(args.loss, args.epochs, args.size, args.batch_size, args.learning_rate, args.seed)
+    recipe = SegmenterRecipe(args.loss, args.epochs, args.size, args.batch_size, args.learning_rate, args.seed)
 
     from afinn_features.folders import find_masks, find_photos
     from afinn_features.labels import label_photos

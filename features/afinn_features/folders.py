@@ -34,7 +34,7 @@ _MOST_CLASS_FOLDERS = 30
 
 
 @dataclass(frozen=True)
-class Photo:
+class FoundPhoto:
     """A photo, with the class and split that its folders name, if they do."""
 
     id: str
@@ -47,7 +47,7 @@ class Photo:
 class Found:
     """The photos in order of their paths, and lines that tell the user what was skipped or renamed."""
 
-    photos: tuple[Photo, ...]
+    photos: tuple[FoundPhoto, ...]
     notes: tuple[str, ...]
 
 
@@ -81,10 +81,10 @@ def find_photos(paths: Sequence[StrPath]) -> Found:
         notes.append(f"Skipped {counted(len(skipped), 'file')} as masks or overlays: {listed(_names(skipped), 3)}")
     folder_lists = [[_PHOTO_WORD.sub("", _text(name)) for name in folders] for _, folders in found.values()]
     photos = zip(ids, found.values(), _classes(folder_lists), map(_split, folder_lists), strict=True)
-    return Found(tuple(Photo(id_, file, name, split) for id_, (file, _), name, split in photos), tuple(notes))
+    return Found(tuple(FoundPhoto(id_, file, name, split) for id_, (file, _), name, split in photos), tuple(notes))
 
 
-def find_masks(folder: StrPath, photos: Sequence[Photo]) -> dict[str, Path]:
+def find_masks(folder: StrPath, photos: Sequence[FoundPhoto]) -> dict[str, Path]:
     """Each photo's mask, by id: `<id>_segmentation`, `_mask`, `_seg`, `_lesion`, or else the photo's own name."""
     folder = Path(folder)
     if not folder.is_dir():

@@ -7,12 +7,12 @@ import openpyxl
 import pytest
 
 from afinn_features.errors import InputError
-from afinn_features.folders import Photo
+from afinn_features.folders import FoundPhoto
 from afinn_features.labels import label_photos, mark_identical
 
 
 def photos(*names):
-    return [Photo(name, Path(f"{name}.jpg")) for name in names]
+    return [FoundPhoto(name, Path(f"{name}.jpg")) for name in names]
 
 
 @pytest.fixture
@@ -119,7 +119,7 @@ def test_no_header_and_codes_among_other_words(saved, text):
 
 
 def test_a_name_that_two_photos_share_needs_its_folder(saved):
-    twins = [Photo(name, Path(f"{name}.jpg")) for name in ("may/1", "june/1")]
+    twins = [FoundPhoto(name, Path(f"{name}.jpg")) for name in ("may/1", "june/1")]
     labels = label_photos(twins, [saved("file,label\n1.jpg,nevus\njune\\1.jpg,melanoma\n")])
     assert column(labels, "diagnosis") == ["", "melanoma"]
     assert "several photos have that name" in "\n".join(labels.notes)

@@ -17,7 +17,7 @@ from afinn_features.images import Photo, read_mask, read_photo, resize_mask
 from afinn_features.segmentation import NoLesionError, load_segmenter
 from afinn_features.segmentation.learned import LearnedSegmenter
 from afinn_features.segmentation.learned.network import LesionNetwork, fold_batch_norms
-from afinn_features.segmentation.learned.recipe import Recipe
+from afinn_features.segmentation.learned.recipe import SegmenterRecipe
 from afinn_features.segmentation.learned.weights import SHIPPED, read_weights, write_weights
 from afinn_features.segmentation.metrics import agreement
 
@@ -138,12 +138,12 @@ def test_outlining_imports_neither_lightning_nor_the_hub():
 
 def test_shipped_weights_are_small_and_made_by_the_default_recipe(segmenter):
     assert SHIPPED.stat().st_size <= 6_000_000
-    assert read_weights(SHIPPED).recipe == Recipe()
+    assert read_weights(SHIPPED).recipe == SegmenterRecipe()
     assert segmenter.weights_hash == hashlib.sha256(SHIPPED.read_bytes()).hexdigest()
 
 
 def test_weights_survive_the_file_to_half_precision(tmp_path):
-    network, recipe = LesionNetwork(), Recipe("erosion", size=64)
+    network, recipe = LesionNetwork(), SegmenterRecipe("erosion", size=64)
     write_weights(tmp_path / "weights", network, recipe)
     state = torch.random.get_rng_state()
     weights = read_weights(tmp_path / "weights")

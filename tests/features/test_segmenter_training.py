@@ -16,7 +16,7 @@ from afinn_features.images import write_mask
 from afinn_features.labels import label_photos
 from afinn_features.segmentation.learned.augmentation import Example, augmented_batch, plain_batch
 from afinn_features.segmentation.learned.dataset import read_dataset
-from afinn_features.segmentation.learned.recipe import LOSSES, Recipe
+from afinn_features.segmentation.learned.recipe import LOSSES, SegmenterRecipe
 from afinn_features.segmentation.learned.training import SegmenterTask, fit, pretrained_network
 
 
@@ -53,7 +53,7 @@ def test_augmentation_keeps_the_mask_on_the_lesion():
 
 
 def test_a_network_learns_drawn_lesions_from_scratch(backbone, examples):
-    network = fit(examples * 8, [], Recipe("distance", epochs=3, size=32, batch_size=4), logger=False)
+    network = fit(examples * 8, [], SegmenterRecipe("distance", epochs=3, size=32, batch_size=4), logger=False)
     photos, masks = plain_batch(examples, 32)
     found, true = network(photos) > 0, masks > 0.5
     assert (found & true).sum() / (found | true).sum() > 0.6
@@ -64,7 +64,7 @@ def test_each_loss_name_selects_another_loss_after_the_warm_up(examples):
     logits = 4 * masks.roll(5, 3) - 2
     gradients = set()
     for name in LOSSES:
-        task = SegmenterTask(torch.nn.Identity(), examples, [], Recipe(name, epochs=3))
+        task = SegmenterTask(torch.nn.Identity(), examples, [], SegmenterRecipe(name, epochs=3))
         task.mix(logits, masks)  # one step is the first epoch
         leaf = logits.clone().requires_grad_()
         gradients.add(torch.autograd.grad(task.mix(leaf, masks), leaf)[0].norm().item())

@@ -9,7 +9,7 @@ import pandas as pd
 from afinn_features.catalogue import CATALOGUE
 from afinn_features.errors import InputError
 from afinn_features.files import StrPath
-from afinn_features.folders import Photo, name_key
+from afinn_features.folders import FoundPhoto, name_key
 from afinn_features.labels.formats import LabelColumns, LabelFile, read_label_file
 from afinn_features.tables.cases import as_words
 from afinn_features.tables.names import Names, counted, folded, listed, tallied
@@ -32,7 +32,7 @@ class Labels:
 
 
 def label_photos(
-    photos: Sequence[Photo],
+    photos: Sequence[FoundPhoto],
     files: Sequence[StrPath] = (),
     *,
     id_column: str | None = None,
@@ -101,7 +101,7 @@ def mark_identical(labels: Labels, digests: Sequence[str | None]) -> Labels:
     return Labels(frame, (*labels.notes, *notes))
 
 
-def _match(file: LabelFile, photos: Sequence[Photo]) -> tuple[list[int], list[str]]:
+def _match(file: LabelFile, photos: Sequence[FoundPhoto]) -> tuple[list[int], list[str]]:
     """For each photo, its row of the file or -1."""
     by_name: dict[str, list[int]] = defaultdict(list)
     for index, photo in enumerate(photos):
@@ -149,7 +149,7 @@ def _match(file: LabelFile, photos: Sequence[Photo]) -> tuple[list[int], list[st
     return rows, notes
 
 
-def _ends_with(photo: Photo, cell: str) -> bool:
+def _ends_with(photo: FoundPhoto, cell: str) -> bool:
     ending = "/" + folded(cell).replace("\\", "/").removeprefix("./").lstrip("/")
     path = photo.path.absolute()
     return any(folded(spelling.as_posix()).endswith(ending) for spelling in (path, path.with_suffix("")))

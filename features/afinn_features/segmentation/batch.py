@@ -26,7 +26,7 @@ class PhotoFile:
     mask: Path | None = None
 
 
-def photo_files(photos: Sequence["folders.Photo"], masks: Mapping[str, Path]) -> list[PhotoFile]:
+def photo_files(photos: Sequence["folders.FoundPhoto"], masks: Mapping[str, Path]) -> list[PhotoFile]:
     """Pair photos with their masks, by absolute paths: a worker may run in another folder."""
     return [
         PhotoFile(photo.path.absolute(), masks[photo.id].absolute() if photo.id in masks else None) for photo in photos

@@ -15,7 +15,7 @@ _ID_PREFERENCE = ("image_id", "id", "isic_id", "image_name", "image")
 
 
 @dataclass(frozen=True)
-class Cases:
+class Roster:
     """A table's rows: their ids (named after the id column), and `status`, which is "ok" or why there are no values."""
 
     ids: "pd.Series[str]"
@@ -36,7 +36,7 @@ class Cases:
         return int(positions[0])
 
 
-def find_cases(table: pd.DataFrame, id_column: str | None = None) -> Cases:
+def find_cases(table: pd.DataFrame, id_column: str | None = None) -> Roster:
     """Take ids from `id_column`, else from the column that names the cases, else count rows from 1."""
     name = _id_column(table) if id_column is None else columns_of(table).get(id_column)
     if name is None:
@@ -50,7 +50,7 @@ def find_cases(table: pd.DataFrame, id_column: str | None = None) -> Cases:
         status = status.mask(status.str.lower() == "ok", "ok")
     else:
         status = pd.Series("ok", index=table.index, dtype=TEXT)
-    return Cases(ids, status.rename("status"))
+    return Roster(ids, status.rename("status"))
 
 
 def columns_of(table: pd.DataFrame) -> Names:

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from afinn_features.errors import InputError
 from afinn_features.files import StrPath
-from afinn_features.tables.cases import Cases, as_words, columns_of, find_cases, is_image_table
-from afinn_features.tables.giveaways import find_giveaways
+from afinn_features.tables.cases import Roster, as_words, columns_of, find_cases, is_image_table
 from afinn_features.tables.groups import group_columns, join_groups
+from afinn_features.tables.leakage import find_leakage
 from afinn_features.tables.names import Names, counted, listed, tallied
 from afinn_features.tables.reading import read_sheet, to_frame
 from afinn_features.tables.roles import ColumnRoles, Task, choose_inputs
@@ -39,7 +39,7 @@ class Cohort:
     split: "pd.Series[str] | None"
     test_groups: NDArray[np.int64]
     table: pd.DataFrame
-    cases: Cases  # of the whole table
+    cases: Roster  # of the whole table
     left_out: pd.DataFrame
     notes: tuple[str, ...]
 
@@ -87,7 +87,7 @@ class Cohort:
             notes.append(f"Rows to learn from: {tallied(counts.items())}")
         else:
             notes.append(f"Rows to learn from: {len(part):,}")
-        notes += find_giveaways(part.inputs, part.target, self.task == "classification")
+        notes += find_leakage(part.inputs, part.target, self.task == "classification")
         return replace(part, notes=(*self.notes, *notes))
 
 

@@ -8,8 +8,7 @@ import numpy as np
 
 from afinn_features.errors import InputError
 from afinn_features.files import StrPath
-from afinn_features.folders import Photo as PhotoFile
-from afinn_features.folders import find_masks
+from afinn_features.folders import FoundPhoto, find_masks
 from afinn_features.images import ImageError, read_mask, read_photo
 from afinn_features.labels import Labels, mark_identical
 from afinn_features.segmentation.learned.augmentation import Example
@@ -29,7 +28,7 @@ class Dataset:
     notes: list[str]
 
 
-def read_dataset(files: Sequence[PhotoFile], masks: StrPath, labels: Labels, held_out_share: float) -> Dataset:
+def read_dataset(files: Sequence[FoundPhoto], masks: StrPath, labels: Labels, held_out_share: float) -> Dataset:
     """Read every photo that has a mask, except the test split and photos of the same lesion, patient or pixels."""
     if not 0 <= held_out_share <= 0.5:
         raise InputError(f"the share to hold out must be from 0 to 0.5, not {held_out_share}")
@@ -54,7 +53,7 @@ def read_dataset(files: Sequence[PhotoFile], masks: StrPath, labels: Labels, hel
     return Dataset(training, held_out, table["image_id"][is_held_out].tolist(), notes)
 
 
-def _read(files: Sequence[PhotoFile], masks: StrPath) -> tuple[list[Example | None], list[str | None], list[str]]:
+def _read(files: Sequence[FoundPhoto], masks: StrPath) -> tuple[list[Example | None], list[str | None], list[str]]:
     """For each file its example and the digest of its pixels, where they can be had; then notes on the others."""
     mask_paths = find_masks(masks, files)
     examples: list[Example | None] = [None] * len(files)

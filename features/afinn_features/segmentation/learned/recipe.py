@@ -8,7 +8,7 @@ LOSSES = ("dice", "cross-entropy", "distance", "one-sided", "erosion", "circular
 
 
 @dataclass(frozen=True)
-class Recipe:
+class SegmenterRecipe:
     """How to train. After a warm-up on Dice + cross-entropy, `loss` names what joins Dice; "dice" is Dice alone."""
 
     loss: str = "cross-entropy"

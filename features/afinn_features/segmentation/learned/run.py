@@ -8,12 +8,12 @@ from lightning.pytorch.loggers import CSVLogger, TensorBoardLogger
 
 from afinn_features.files import write_text
 from afinn_features.segmentation.learned.dataset import Dataset
-from afinn_features.segmentation.learned.recipe import Recipe
+from afinn_features.segmentation.learned.recipe import SegmenterRecipe
 from afinn_features.segmentation.learned.training import fit
 from afinn_features.segmentation.learned.weights import write_weights
 
 
-def train_segmenter(dataset: Dataset, recipe: Recipe, start: Path | None, out: Path, accelerator: str) -> Path:
+def train_segmenter(dataset: Dataset, recipe: SegmenterRecipe, start: Path | None, out: Path, accelerator: str) -> Path:
     """Train, printing a line an epoch, and write the weights to `out`. Returns the new folder of curves beside it."""
     logging.getLogger("lightning.pytorch").setLevel(logging.WARNING)  # its banners and tips
     board = TensorBoardLogger(out.absolute().parent, f"{out.stem}-logs", default_hp_metric=False)

@@ -21,7 +21,7 @@ from afinn_features.errors import InputError, import_extra
 from afinn_features.losses.mix import MaskLoss
 from afinn_features.segmentation.learned.augmentation import Example, augmented_batch, plain_batch
 from afinn_features.segmentation.learned.network import STRIDE, LesionNetwork, has_fast_bfloat16
-from afinn_features.segmentation.learned.recipe import Recipe
+from afinn_features.segmentation.learned.recipe import SegmenterRecipe
 from afinn_features.segmentation.learned.weights import read_weights
 
 BACKBONE = "timm/resnet18.a1_in1k"
@@ -50,7 +50,11 @@ def pretrained_network() -> LesionNetwork:
 
 
 def fit(
-    examples: Sequence[Example], held_out: Sequence[Example], recipe: Recipe, start: Path | None = None, **trainer: Any
+    examples: Sequence[Example],
+    held_out: Sequence[Example],
+    recipe: SegmenterRecipe,
+    start: Path | None = None,
+    **trainer: Any,
 ) -> LesionNetwork:
     """Train from the weights file `start`, or else the pretrained backbone. `trainer` goes to Lightning's Trainer."""
     if trainer.get("accelerator") == "gpu" and not (torch.cuda.is_available() or torch.backends.mps.is_available()):
@@ -77,7 +81,7 @@ class SegmenterTask(LightningModule):
     """Fits `network` to `examples`, and logs its Jaccard index on `held_out` after each epoch."""
 
     def __init__(
-        self, network: LesionNetwork, examples: Sequence[Example], held_out: Sequence[Example], recipe: Recipe
+        self, network: LesionNetwork, examples: Sequence[Example], held_out: Sequence[Example], recipe: SegmenterRecipe
     ) -> None:
         super().__init__()
         self.network = network

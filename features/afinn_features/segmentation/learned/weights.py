@@ -12,7 +12,7 @@ from safetensors.torch import save
 from afinn_features.errors import InputError
 from afinn_features.files import StrPath, written_whole
 from afinn_features.segmentation.learned.network import LesionNetwork
-from afinn_features.segmentation.learned.recipe import Recipe
+from afinn_features.segmentation.learned.recipe import SegmenterRecipe
 
 SHIPPED = Path(__file__).with_name("isic2017.safetensors")
 FORMAT, FORMAT_VERSION = "afinn-segmenter", "1"
@@ -23,11 +23,11 @@ class Weights:
     """A network ready to use, the recipe that trained it, and its file's SHA-256."""
 
     network: LesionNetwork
-    recipe: Recipe
+    recipe: SegmenterRecipe
     sha256: str
 
 
-def write_weights(path: StrPath, network: LesionNetwork, recipe: Recipe) -> None:
+def write_weights(path: StrPath, network: LesionNetwork, recipe: SegmenterRecipe) -> None:
     """Write the file whole. It names no photo and no folder."""
     tensors = {
         name: (values.half() if values.is_floating_point() else values).contiguous()
@@ -56,7 +56,7 @@ def read_weights(path: Path) -> Weights:
     with torch.random.fork_rng(devices=[]):  # building a network draws from the caller's generator
         network = LesionNetwork()
     try:
-        recipe = Recipe(**json.loads(metadata["recipe"]))
+        recipe = SegmenterRecipe(**json.loads(metadata["recipe"]))
         network.load_state_dict(tensors)
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"{path} is damaged: its recipe or tensors do not fit the network") from error

@@ -14,7 +14,7 @@ _BLANKS_AUC = 0.85  # being measured at all should say little, so the bar is low
 _CORRELATION = 0.99
 
 
-def find_giveaways(inputs: pd.DataFrame, target: "pd.Series[str] | pd.DataFrame", classes: bool) -> list[str]:
+def find_leakage(inputs: pd.DataFrame, target: "pd.Series[str] | pd.DataFrame", classes: bool) -> list[str]:
     """A warning for each input that alone tells the classes apart, or follows a regression target."""
     if len(inputs) < _LEAST_ROWS:
         return []
