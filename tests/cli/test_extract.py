@@ -111,6 +111,7 @@ def test_given_masks_replace_the_segmenter(few, tmp_path):
     table = read_table(tmp_path / "t.parquet")
     assert [status.partition(":")[0] for status in table.status] == ["ok", "no lesion found", "no mask"]
     assert table.tumour_red_max[0] > 180  # the whole picture, skin included
+    assert "whole picture" in table.mask_note[0]
     assert table.attrs["extraction"]["segmenter"] == "masks"
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageCms
+from PIL import Image, ImageCms, PngImagePlugin
 
 from afinn_features.drawn import draw_lesion
 from afinn_features.images import ImageError, Photo, read_mask, read_photo, resize_mask
@@ -154,3 +154,58 @@ def test_a_damaged_byte_gives_a_photo_or_a_reason(file_format, position, value):
         assert max(read_photo(bytes(file)).pixels.shape) == 256
     except ImageError as error:
         assert "image" in str(error)
+
+
+@pytest.mark.parametrize("mode", ["L", "RGBA", "RGB", "P", "CMYK"])
+@pytest.mark.parametrize("orientation", [3, 6, 8])
+def test_a_turned_tiff_opened_by_path_is_upright(tmp_path, mode, orientation):
+    plain = Image.fromarray(painted(CORNER_MASK, (0, 0, 0), (255, 255, 255)))
+    Image.fromarray(STORED[orientation](np.asarray(plain))).convert(mode).save(
+        tmp_path / "a.tif", exif=exif(orientation)
+    )
+    assert np.array_equal(read_photo(tmp_path / "a.tif").pixels, plain)
+
+
+def test_odd_exif_costs_no_photo():
+    def entry(tag, kind, count, value):
+        return struct.pack("<HHI4s", tag, kind, count, value)
+
+    # Orientation 6, beside a resolution that is stored as text
+    tags = b"Exif\0\0II*\0\x08\0\0\0\x02\0" + entry(0x112, 3, 1, b"\x06") + entry(0x11A, 2, 3, b"72") + bytes(4)
+    for file_format in ("JPEG", "PNG", "WEBP"):
+        photo = read_photo(encoded(STORED[6](painted(CORNER_MASK)), file_format, exif=tags))
+        assert jaccard(photo.luminance < 140, CORNER_MASK) > 0.98
+        assert read_photo(encoded(PICTURE, file_format, exif=b"Exif\0\0junk junk")).size == (256, 192)
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tiff"])
+@pytest.mark.parametrize("bits", [10, 12, 14])
+@pytest.mark.parametrize("channels", [1, slice(None)])
+def test_fewer_bits_than_the_file_declares_are_refused(suffix, bits, channels):
+    with pytest.raises(ImageError, match="12-bit data"):
+        read_photo(cv2.imencode(suffix, PICTURE[..., channels].astype(np.uint16) << bits - 8)[1].tobytes())
+
+
+def test_linear_light_is_converted_whatever_its_profile_is_called():
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    curve = profile.index(b"para")
+    linear = profile[: curve + 8] + struct.pack(">HHI", 0, 0, 1 << 16) + profile[curve + 16 :]
+    gamma = PngImagePlugin.PngInfo()
+    gamma.add(b"gAMA", struct.pack(">I", 100_000))
+    for options in ({"icc_profile": linear}, {"pnginfo": gamma}):
+        grey = read_photo(encoded(Image.new("RGB", (64, 64), (55, 55, 55)), **options)).pixels
+        assert grey.mean() == pytest.approx(128, abs=1)  # sRGB's middle grey is 21.6% of the light
+
+
+@pytest.mark.parametrize(
+    ("file", "advice"),
+    [
+        (b"\0\0\0\x18ftypheic" + bytes(200), "HEIC file; convert"),
+        (bytes(128) + b"DICM" + bytes(200), "DICOM file; convert"),
+        (encoded(PICTURE, "TIFF", tiffinfo={254: 1}), "raw file; export"),
+    ],
+    ids=["heic", "dicom", "raw"],
+)
+def test_other_formats_get_advice(file, advice):
+    with pytest.raises(ImageError, match=advice):
+        read_photo(file)

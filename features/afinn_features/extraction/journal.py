@@ -11,7 +11,7 @@ from pathlib import Path
 from afinn_features.extraction.settings import ExtractionSettings
 from afinn_features.segmentation.batch import PhotoFile
 
-_FORMAT = 1
+_FORMAT = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +23,7 @@ class Row:
     values: bytes = b""
     unsure: bool = False
     cut_off: bool = False
+    note: str = ""
 
 
 def row_key(file: PhotoFile, settings: ExtractionSettings) -> str:
@@ -48,13 +49,14 @@ class Journal:
         with self.path.open("rb") as lines:
             for line in lines:
                 try:
-                    key, status, digest, values, unsure, cut_off = json.loads(line)
+                    key, status, digest, values, *remarks = json.loads(line)
                 except ValueError:
                     continue
-                yield key, Row(status, digest, base64.b64decode(values), unsure, cut_off)
+                yield key, Row(status, digest, base64.b64decode(values), *remarks)
 
     def add(self, key: str, row: Row) -> None:
-        record = [key, row.status, row.digest, base64.b64encode(row.values).decode(), row.unsure, row.cut_off]
+        values = base64.b64encode(row.values).decode()
+        record = [key, row.status, row.digest, values, row.unsure, row.cut_off, row.note]
         with self.path.open("a", encoding="ascii") as file:
             file.write("\n" + json.dumps(record))  # the newline comes first, to close a torn line
 

@@ -25,7 +25,7 @@ def measure_photo(
     `segmenter=settings.load_segmenter()` so that it is loaded once.
     """
     outline = (
-        Outline.of(photo, mask) if mask is not None else (segmenter or settings.load_segmenter()).outline([photo])[0]
+        Outline.given(photo, mask) if mask is not None else (segmenter or settings.load_segmenter()).outline([photo])[0]
     )
     if isinstance(outline, NoLesionError):
         raise outline

@@ -23,4 +23,4 @@ def _row(outlined: Outlined, names: Sequence[str]) -> Row:
     if isinstance(outline, ImageError):
         return Row(str(outline), digest)
     values = np.array(list(measure(Lesion(photo, outline.mask), names).values()))
-    return Row("ok", digest, values.tobytes(), outline.unsure, outline.cut_off)
+    return Row("ok", digest, values.tobytes(), outline.unsure, outline.cut_off, "; ".join(outline.notes))

@@ -18,6 +18,7 @@ from afinn_features.parallel import ALL_CORES, Workers, map_batches
 from afinn_features.segmentation.batch import CRASHED, PhotoFile, SegmenterName
 from afinn_features.segmentation.notes import outcome_notes
 from afinn_features.tables import write_table
+from afinn_features.tables.names import listed
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,9 @@ def extract_table(
     features = pd.DataFrame(results.values, columns=list(settings.feature_names), copy=False)
     table = pd.concat([marked.frame.drop(columns=features.columns, errors="ignore"), features], axis=1)
     table.insert(1, "status", [row.status for row in ordered])
+    noted = [image_id for image_id, row in zip(table["image_id"], ordered, strict=True) if row.note]
+    if noted:
+        table.insert(2, "mask_note", [row.note or None for row in ordered])
     table.attrs["extraction"] = settings.to_dict()
     write_table(table, out)
     journal.remove()
@@ -72,6 +76,8 @@ def extract_table(
     notes = [f"Resumed: {resumed} images were already done."] if resumed else []
     notes += marked.notes[len(labels.notes) :]
     notes += outcome_notes(dict(zip(table["image_id"], ordered, strict=True)), "Measured")
+    if noted:
+        notes.append(f"  {len(noted)} with a note on the mask, in the column 'mask_note': {listed(noted, 3)}")
     return Extraction(table, tuple(notes))
 
 

@@ -184,7 +184,11 @@ def _merged(
 
 def _free_name(name: str) -> str:
     """A carried column must not pass for one that extraction writes."""
-    return f"given_{name}" if folded(name) in ("image_id", "status", "duplicate_of") or name in CATALOGUE else name
+    return (
+        f"given_{name}"
+        if folded(name) in ("image_id", "status", "mask_note", "duplicate_of") or name in CATALOGUE
+        else name
+    )
 
 
 def _diagnosis_notes(diagnosis: "pd.Series[str]", ids: "pd.Series[str]") -> list[str]:

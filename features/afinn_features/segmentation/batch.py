@@ -89,6 +89,6 @@ def _given(photo: Photo, mask: Path | None) -> Outline | ImageError:
     if mask is None:
         return ImageError("no mask: the folder of masks has none for this image")
     try:
-        return Outline.of(photo, read_mask(mask, photo))
+        return Outline.given(photo, read_mask(mask, photo))
     except ImageError as error:
         return error

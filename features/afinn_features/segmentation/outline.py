@@ -1,7 +1,7 @@
 """What every segmenter returns, and the checks that they share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Protocol
 
@@ -10,7 +10,8 @@ import numpy as np
 
 from afinn_features.arrays import Floats, Mask
 from afinn_features.images import ImageError, Photo, resize_mask
-from afinn_features.morphology import as_bytes, dilate, erode, picture_edge, signed_distance
+from afinn_features.masks import refuse_unfilled
+from afinn_features.morphology import as_bytes, best_region, dilate, erode, picture_edge, signed_distance
 
 UNSURE_BELOW = 0.65  # the Jaccard under which the ISIC 2018 challenge counted an outline as wrong
 LEAST_CONTRAST = 4.0  # in CIELAB units
@@ -18,6 +19,8 @@ _LIGHTING_DISCOUNT = np.array([0.5, 1, 1], np.float32)
 _NOISE_RATIO = 2.0  # of typical fine detail to the SD of the large shapes
 MIN_LESION_PIXELS = 12
 CUT_OFF_PIXELS = 24  # contact with the frame that is more than a graze
+_STRAY_SHARE = 0.01  # of a mask; smaller parts are crumbs along its border
+_WHOLE_PICTURE = 0.98
 
 
 class NoLesionError(ImageError):
@@ -32,16 +35,21 @@ class Outline:
     """A lesion's mask, lined up with `Photo.pixels`.
 
     `confidence` runs from 0 to 1 and estimates the Jaccard overlap with an expert's outline. `cut_off` says that
-    the lesion runs into the frame or the picture's edge.
+    the lesion runs into the frame or the picture's edge. `notes` say what is unusual about a given mask.
     """
 
     mask: Mask
     confidence: float
     cut_off: bool
+    notes: tuple[str, ...] = ()
 
     @property
     def unsure(self) -> bool:
         return self.confidence < UNSURE_BELOW
+
+    @property
+    def leaves_no_skin(self) -> bool:
+        return bool(self.mask.mean() > _WHOLE_PICTURE)
 
     @classmethod
     def of(cls, photo: Photo, mask: Mask, confidence: float = 1.0) -> "Outline":
@@ -50,6 +58,20 @@ class Outline:
             raise NoLesionError("the outline is empty or a speck")
         limit = dilate(photo.frame, 5) | dilate(picture_edge(mask.shape), 1)  # outlines stop a little short of a frame
         return cls(mask, float(confidence), bool(np.count_nonzero(mask & limit) >= CUT_OFF_PIXELS))
+
+    @classmethod
+    def given(cls, photo: Photo, mask: Mask) -> "Outline":
+        """The one lesion in a user's mask from `read_mask`: its largest part. It must be filled."""
+        refuse_unfilled(mask)
+        sizes = cv2.connectedComponentsWithStats(as_bytes(mask))[2][1:, cv2.CC_STAT_AREA]
+        parts, notes = int((sizes >= max(MIN_LESION_PIXELS, _STRAY_SHARE * sizes.sum())).sum()), []
+        if parts > 1:
+            mask = best_region(mask, np.ones(mask.shape))
+            notes.append(f"the mask has {parts} separate parts; only the largest was measured")
+        outline = cls.of(photo, mask)
+        if outline.leaves_no_skin:
+            notes.append("the mask covers the whole picture, so no border or skin could be measured")
+        return replace(outline, notes=tuple(notes))
 
 
 class Segmenter(Protocol):

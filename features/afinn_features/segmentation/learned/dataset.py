@@ -11,6 +11,7 @@ from afinn_features.files import StrPath
 from afinn_features.folders import FoundPhoto, find_masks
 from afinn_features.images import ImageError, read_mask, read_photo
 from afinn_features.labels import Labels, mark_identical
+from afinn_features.masks import refuse_unfilled
 from afinn_features.segmentation.learned.augmentation import Example
 from afinn_features.tables.cases import as_words
 from afinn_features.tables.cohort import TEST_SPLITS
@@ -68,6 +69,7 @@ def _read(files: Sequence[FoundPhoto], masks: StrPath) -> tuple[list[Example | N
             mask = read_mask(mask_paths[file.id], photo)
             if not mask.any():
                 raise ImageError("the mask is empty")
+            refuse_unfilled(mask)
             examples[index] = Example.of(photo.pixels, mask)
         except ImageError as error:
             skipped.setdefault(str(error), []).append(file.id)
