@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test lint benchmarks check-lowest check-wheel check-git
 
 demo: .venv/.has-web
 	$(BIN)/afinn demo --overwrite
@@ -17,6 +17,10 @@ lint: .venv/.has-dev
 	$(BIN)/lint-imports --no-cache
 
 benchmarks: .venv/.has-dev .venv/.has-peers
+
+# The declared lower bounds, and the two ways to install. Each takes minutes and several GB.
+check-lowest check-wheel check-git:
+	$(PYTHON) .ci/installs.py $(@:check-%=%)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
