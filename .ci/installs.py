@@ -1,8 +1,8 @@
 """Checks that the project installs as it says. Each builds a virtual environment of several GB, so CI runs none.
 
-    python .ci/installs.py lowest [PYTEST ARGUMENTS]   the tests, on the lowest allowed version of each dependency
-    python .ci/installs.py wheel                       the commands, from a built wheel and no extra
-    python .ci/installs.py git                         the same, from the last commit by its git URL
+python .ci/installs.py lowest [PYTEST ARGUMENTS]   the tests, on the lowest allowed version of each dependency
+python .ci/installs.py wheel                       the commands, from a built wheel and no extra
+python .ci/installs.py git                         the same, from the last commit by its git URL
 """
 
 import argparse
@@ -50,8 +50,8 @@ def check_install(programs: Path, source: str) -> None:
             "rules afinn-demo/breast-cancer --out rules.html",
         ):
             run(programs / "afinn", *command.split(), folder=folder)
-        files = "import afinn_torch, importlib.resources as r; assert (r.files(afinn_torch) / 'web/static/start.js').is_file()"
-        run(programs / "python", "-c", files, folder=folder)
+        script = "import pkgutil; pkgutil.get_data('afinn_torch', 'web/static/start.js')"
+        run(programs / "python", "-c", script, folder=folder)
 
 
 def main() -> None:

@@ -17,7 +17,8 @@ _LISTS = {
     "inputs": ("COLUMNS", "use only these inputs; takes wildcards, and `features` for all the measured features"),
     "exclude": ("COLUMNS", "never use these as inputs; takes wildcards"),
     "categories": ("COLUMNS", "read these inputs as categories even where they hold numbers"),
-    "group": ("COLUMN", "keep rows together that share this column's value, as lesion_id and patient_id do"),
+    "group": ("COLUMN", "keep rows together that share this column's value, as any repeated id does"),
+    "ordered": ("COLUMN=A<B<C", 'a category whose levels have an order, as in "grade=low<medium<high"; one at a time'),
 }
 
 

@@ -16,6 +16,6 @@ def read_table_for(model: Model, path: StrPath, id_column: str | None) -> pd.Dat
         for spec in model.inputs
         if isinstance(spec, CategoryInput)
     }
-    table = read_table(path, numbers=numbers, levels=levels, text=[id_column] if id_column else [])
+    table = read_table(path, numbers=numbers, levels=levels, text=[id_column] if id_column else [], blank_rows=True)
     refuse_other_extraction(table, model.extraction)
     return table

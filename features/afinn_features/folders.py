@@ -4,32 +4,27 @@ import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from afinn_features.decoding import RAW_SUFFIXES
 from afinn_features.errors import InputError
 from afinn_features.files import StrPath
 from afinn_features.tables.names import counted, folded, listed
+from afinn_features.tables.sides import means_test, means_training
 
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp"})
 # Listed as photos, so that each gets a row that says why it could not be read
-_OTHER_PHOTO_SUFFIXES = frozenset({".heic", ".heif", ".avif", ".gif", ".dcm", ".dng", ".cr2", ".nef", ".arw"})
+_OTHER_PHOTO_SUFFIXES = frozenset({".heic", ".heif", ".avif", ".gif", ".dcm"}) | RAW_SUFFIXES
 
 _MASK_ENDING = re.compile(r"[_-](segmentation|mask|seg|lesion)$", re.IGNORECASE)
 _OVERLAY_ENDING = re.compile(r"_(superpixels|overlay|attribute_\w+)$", re.IGNORECASE)
 _MASK_FOLDER = re.compile(r"(.*[_ -])?(masks?|segmentations?|ground_?truth)", re.IGNORECASE)
 _PHOTO_WORD = re.compile(r"(^|[_ -])(images?|imgs?|photos?|data|input|jpe?g|png|raw)$", re.IGNORECASE)
 _NUMBERED_FOLDER = re.compile(r"(?!class|label|grade).*\D.*\d.*|\d{3,}", re.IGNORECASE)  # a batch, a patient, a date
-_SPLIT_FOLDERS = {
-    "train": "train",
-    "training": "train",
-    "val": "validation",
-    "valid": "validation",
-    "validation": "validation",
-    "test": "test",
-    "testing": "test",
-}
+_DATA_SET_PREFIX = re.compile(r"^isic[\d_ -]*((part|task)[\w-]*?_)?", re.IGNORECASE)
+_FORMAT_FOLDER = re.compile(r"jpe?g|png|dicom|dcm|heic|raw", re.IGNORECASE)
 _MOST_CLASS_FOLDERS = 30
 
 
@@ -76,11 +71,16 @@ def find_photos(paths: Sequence[StrPath]) -> Found:
         others = f", only masks or overlays such as {skipped[0].name}" if skipped else ""
         raise InputError(f"no photos in {', '.join(map(str, paths))}{others}")
 
+    twins = _drop_twins(found)
     ids, notes = _ids(list(found))
+    if twins:
+        notes.append(f"Skipped {counted(len(twins), 'file')} with a copy that can be read: {listed(_names(twins), 3)}")
     if skipped:
         notes.append(f"Skipped {counted(len(skipped), 'file')} as masks or overlays: {listed(_names(skipped), 3)}")
     folder_lists = [[_PHOTO_WORD.sub("", _text(name)) for name in folders] for _, folders in found.values()]
-    photos = zip(ids, found.values(), _classes(folder_lists), map(_split, folder_lists), strict=True)
+    splits = _splits(folder_lists)
+    sides = [_split_of(folders, splits) for folders in folder_lists]
+    photos = zip(ids, found.values(), _classes(folder_lists, splits), sides, strict=True)
     return Found(tuple(FoundPhoto(id_, file, name, split) for id_, (file, _), name, split in photos), tuple(notes))
 
 
@@ -179,14 +179,44 @@ def _bears(mask: Path, photo_id: str) -> bool:
     return f"/{folded(name)}".endswith(f"/{folded(photo_id)}")
 
 
-def _split(folders: Sequence[str]) -> str | None:
-    return next((_SPLIT_FOLDERS[folded(name)] for name in folders if folded(name) in _SPLIT_FOLDERS), None)
+def _drop_twins(found: dict[Path, tuple[Path, tuple[str, ...]]]) -> list[Path]:
+    """Take out each unreadable file that has a readable twin, beside it or in a folder named for its format."""
+
+    def place(file: Path) -> tuple[str, ...]:
+        return *(part for part in file.parent.parts if not _FORMAT_FOLDER.fullmatch(part)), name_key(file.stem)
+
+    readable = {place(file) for file in found if file.suffix.lower() in IMAGE_SUFFIXES}
+    twins = [file for file in found if file.suffix.lower() not in IMAGE_SUFFIXES and place(file) in readable]
+    return [found.pop(file)[0] for file in twins]
 
 
-def _classes(folder_lists: Sequence[Sequence[str]]) -> list[str | None]:
+def _splits(folder_lists: Sequence[Sequence[str]]) -> dict[tuple[str, ...], str]:
+    """The side of each folder that is a split. Whatever its name, a folder beside `train` is one."""
+    paths = {tuple(folders[: depth + 1]) for folders in folder_lists for depth in range(len(folders))}
+    training = {path: _side(path[-1]) for path in paths if means_training(_DATA_SET_PREFIX.sub("", path[-1]))}
+    parents = {path[:-1] for path in training}
+    others = {path: folded(path[-1]) for path in paths if path[-1] and path[:-1] in parents}
+    return others | {path: "test" for path in paths if means_test(path[-1])} | training
+
+
+def _side(name: str) -> str:
+    return "train" if "train" in folded(name) else "validation"
+
+
+def _split_of(folders: Sequence[str], splits: Mapping[tuple[str, ...], str]) -> str | None:
+    """A test folder inside a training folder is still a test folder."""
+    sides = [side for depth in range(len(folders)) if (side := splits.get(tuple(folders[: depth + 1])))]
+    return min(sides, key=means_training, default=None)
+
+
+def _classes(folder_lists: Sequence[Sequence[str]], splits: Collection[tuple[str, ...]]) -> list[str | None]:
     """A photo's class is its outermost folder whose name is no split, batch number or word for pictures."""
     names = [
-        [name for name in folders if name and _split([name]) is None and not _NUMBERED_FOLDER.fullmatch(name)]
+        [
+            name
+            for depth, name in enumerate(folders)
+            if name and tuple(folders[: depth + 1]) not in splits and not _NUMBERED_FOLDER.fullmatch(name)
+        ]
         for folders in folder_lists
     ]
     for depth in range(max(map(len, names))):

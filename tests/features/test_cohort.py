@@ -201,3 +201,23 @@ def test_columns_that_give_the_target_away_are_named(kind):
         ("thickness", True),
         ("ward", False),
     ]
+
+
+def test_an_order_comes_from_the_option_or_from_parquet(tmp_path):
+    stages = pd.Categorical(["IX", "V", None], ["V", "VI", "IX"], ordered=True)
+    table = pd.DataFrame({"stage": stages, "size": [">9", "<5", "5-9"], "grade": [3, 1, None], "y": list("aba")})
+    table.to_parquet(tmp_path / "t.parquet")
+    roles = ColumnRoles(target=("y",), ordered=("Size = <5 < 5-9<>9", "grade=3<2<1"))
+    inputs = load_cohort(tmp_path / "t.parquet", roles).inputs
+    assert all(dtype.ordered for dtype in inputs.dtypes)
+    assert [list(inputs[name].cat.codes) for name in inputs] == [[2, 0, -1], [2, 0, 1], [0, 2, -1]]
+    for order, message in (("grade=1<2", "has '3', which its order leaves out"), ("grade", "is written as")):
+        with pytest.raises(InputError, match=message):
+            make_cohort(table, ColumnRoles(target=("y",), ordered=(order,)))
+
+
+def test_a_label_that_may_be_a_melanoma_is_no_negative():
+    labels = ["melanoma", "nevus", "Collision - At least one malignant proliferation"]
+    assert len(cohort_of(labels, positive=("melanoma",))) == 2
+    with pytest.raises(InputError, match="'malignant' would count as negative"):
+        cohort_of(["melanoma", "nevus", "malignant"], positive=("melanoma",))

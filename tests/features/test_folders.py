@@ -71,3 +71,18 @@ def test_errors(folder):
         find_photos([root / "absent"])
     with pytest.raises(InputError, match="a has 2 masks"):
         mask_names(root)
+
+
+def test_a_file_that_cannot_be_read_gives_way_to_its_readable_twin(folder):
+    root = folder("train/a.dcm", "jpeg/train/a.jpg", "train/b.HEIC", "train/b.jpg", "train/c.dcm", "train/p1/a.heic")
+    assert [photo.path.name for photo in find_photos([root]).photos] == ["a.jpg", "b.jpg", "c.dcm", "a.heic"]
+
+
+@pytest.mark.parametrize("train", ["train", "Training set", "ISIC-2017_Training_Data", "ISIC2018_Task3_Training_Input"])
+@pytest.mark.parametrize(("other", "side"), [("Test set", "test"), ("hold-out", "test"), ("unseen", "unseen")])
+def test_any_folder_beside_train_is_a_split(folder, train, other, side):
+    photos = find_photos([folder(f"{train}/nevus/1.jpg", f"{other}/melanoma/2.jpg")]).photos
+    assert {photo.id: (photo.diagnosis, photo.split) for photo in photos} == {
+        "1": ("nevus", "train"),
+        "2": ("melanoma", side),
+    }

@@ -153,3 +153,12 @@ def test_identical_photos_are_marked():
     labels = label_photos(photos(*"abcde"))
     assert column(mark_identical(labels, ["x", None, "x", None, "x"]), "duplicate_of") == ["", "", "a", "", "a"]
     assert mark_identical(labels, ["x", None, "y", None, "z"]) is labels
+
+
+def test_a_collision_with_a_malignancy_is_indeterminate(saved):
+    text = (
+        "isic_id,diagnosis_1,diagnosis_2\na,Malignant,Collision - At least one malignant proliferation\n"
+        "b,Benign,Collision - Only benign proliferations\n"
+    )
+    found = column(label_photos(photos("a", "b"), [saved(text)]), "diagnosis")
+    assert found == ["indeterminate malignancy", "collision_only_benign_proliferations"]

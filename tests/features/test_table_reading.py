@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from pyarrow import parquet
 
 from afinn_features.errors import InputError
-from afinn_features.tables import read_table, sheet, workbook
+from afinn_features.tables import find_cases, read_table, sheet, workbook, write_table
 
 CLEAN = "id,size,count,site\n007,1.5,3,arm\n010,,1200,Rücken\n123,-0.25,5,\n"
 EXPECTED = pd.DataFrame(
@@ -225,3 +225,50 @@ def test_a_damaged_file_gives_a_table_or_a_clear_error(tmp_path, suffix):
             assert len(read_table(path)) > 0
         except InputError as error:
             assert path.name in str(error)
+
+
+def column_of(saved, cells, name="x", delimiter=";"):
+    return read_table(saved(f"n{delimiter}{name}\n" + "".join(f"1{delimiter}{cell}\n" for cell in cells)))
+
+
+@pytest.mark.parametrize("unit", [" mmol/L", " mmHg", "mmHg", " kg/m²", "mg/dl", " 10^9/L", "y", " beats per minute"])
+def test_numbers_with_a_unit_are_an_error_if_used(saved, unit):
+    assert "is not a number" in column_of(saved, [f"{n}{unit}" for n in range(100, 130)]).attrs["doubts"]["x"]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["<100", "100-200", ">200"],
+        ["<5 mm", ">=5 mm"],
+        ["1a", "1b", "2a", "2b", "3a", "3b"],
+        [f"{n}th" for n in range(4, 13)],
+        ["01234", "98765"],
+    ],
+)
+def test_labels_that_hold_digits_are_levels(saved, cells):
+    table = column_of(saved, cells * 3)
+    assert (list(table["x"]), table.attrs["doubts"]) == (cells * 3, {})
+
+
+def test_padded_ages_are_numbers_and_padded_codes_are_not(saved):
+    assert list(column_of(saved, ["05", "47", "101"], "age")["age"]) == [5, 47, 101]
+    assert list(column_of(saved, ["05", "47"], "area code")["area code"]) == ["05", "47"]
+
+
+def test_a_point_that_reads_both_ways_is_refused(saved):
+    for cells, delimiter in ((["950", "1.234", "12.500"], ";"), (["950", "1.234"], ";"), (["950", "12.500"], "\t")):
+        assert "thousands point" in column_of(saved, cells, delimiter=delimiter).attrs["doubts"]["x"]
+    assert list(column_of(saved, ["950", "1.234"], delimiter=",")["x"]) == [950, 1.234]
+    assert list(column_of(saved, ["0.950", "1.234"])["x"]) == [0.95, 1.234]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet", ".xlsx"])
+def test_blank_rows_can_keep_their_places(tmp_path, suffix):
+    table = pd.DataFrame({"patient_id": ["7", None, "7"], "x": [1.5, None, 3]})
+    write_table(table, path := tmp_path / f"t{suffix}")
+    if suffix == ".csv":
+        path.write_text(path.read_text().replace("\n", "\n\n"))  # an empty line is no row
+    found = read_table(path, blank_rows=True)
+    pd.testing.assert_frame_equal(found, table, check_dtype=False)
+    assert find_cases(found).id_columns.fillna("").to_dict("list") == {"row": list("123"), "patient_id": ["7", "", "7"]}

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -11,11 +11,11 @@ from afinn_features.errors import InputError
 from afinn_features.files import StrPath
 from afinn_features.folders import name_key
 from afinn_features.tables.cases import as_words, columns_of
-from afinn_features.tables.groups import group_columns
+from afinn_features.tables.groups import named_group_columns
 from afinn_features.tables.names import counted, folded, listed, snake
 from afinn_features.tables.reading import TEXT, read_sheet, to_frame
 from afinn_features.tables.sheet import Header, Rows, Sheet, find_header
-from afinn_features.tables.vocabulary import ARCHIVE_MELANOMAS, DIAGNOSIS_CODES
+from afinn_features.tables.vocabulary import ARCHIVE_MELANOMAS, DIAGNOSIS_CODES, is_indeterminate
 
 _ID_NAMES = ("image_id", "isic_id", "image_name", "image", "filename", "file_name", "file", "photo", "name", "id")
 _LABEL_NAMES = ("diagnosis", "dx", "label", "class", "benign_malignant", "target")
@@ -59,7 +59,7 @@ def read_label_file(path: StrPath, named: LabelColumns, photo_keys: Collection[s
 
     # Age is a number even where some are "unknown", as in ISIC 2017
     known = {name: sheet.columns[name] for name in words.columns if name not in (id_column, group_column)}
-    carried = to_frame(Sheet(sheet.path, known, sheet.rows)) if known else pd.DataFrame(index=words.index)
+    carried = to_frame(replace(sheet, columns=known)) if known else pd.DataFrame(index=words.index)
     for name in carried.attrs.get("doubts", {}):
         numbers = pd.to_numeric(carried[name], errors="coerce")
         if (numbers.notna() | carried[name].isna() | (as_words(carried[name]).str.lower() == "unknown")).all():
@@ -81,7 +81,7 @@ def read_label_file(path: StrPath, named: LabelColumns, photo_keys: Collection[s
         )
     if group_column and snake(group_column) not in standard:
         carried[group_column] = words[group_column]
-        if not group_columns(words[[group_column]], ()):
+        if not named_group_columns(words[[group_column]]):
             standard["group_id" if "patient_id" in standard else "patient_id"] = words[group_column]
     return LabelFile(sheet, words[id_column], pd.concat([pd.DataFrame(standard, words.index), carried], axis=1), notes)
 
@@ -216,8 +216,9 @@ def _from_archive(levels: pd.DataFrame, notes: list[str]) -> "pd.Series[str]":
             return "indeterminate"
         if ARCHIVE_MELANOMAS.intersection(names):
             return "melanoma"
-        # "Malignant" alone may or may not be a melanoma, so it must not end up among the negatives
-        return "indeterminate malignancy" if names == ["malignant"] and levels.shape[1] > 1 else snake(names[-1])
+        # "Malignant" alone, or a collision with something malignant, may or may not be a melanoma: it is no negative
+        is_open = (names == ["malignant"] and levels.shape[1] > 1) or any(map(is_indeterminate, names))
+        return "indeterminate malignancy" if is_open else snake(names[-1])
 
     paths = list(levels.fillna("").itertuples(index=False, name=None))
     meanings = {path: diagnosis(path) for path in set(paths)}

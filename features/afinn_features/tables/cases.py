@@ -16,10 +16,14 @@ _ID_PREFERENCE = ("image_id", "id", "isic_id", "image_name", "image")
 
 @dataclass(frozen=True)
 class Roster:
-    """A table's rows: their ids (named after the id column), and `status`, which is "ok" or why there are no values."""
+    """A table's rows: their ids (named after the id column), and `status`, which is "ok" or why there are no values.
+
+    `id_columns` holds `ids` and then the table's other ids, such as a patient's, to write beside each row's answer.
+    """
 
     ids: "pd.Series[str]"
     status: "pd.Series[str]"
+    id_columns: pd.DataFrame
 
     @property
     def measured(self) -> NDArray[np.bool_]:
@@ -50,7 +54,8 @@ def find_cases(table: pd.DataFrame, id_column: str | None = None) -> Roster:
         status = status.mask(status.str.lower() == "ok", "ok")
     else:
         status = pd.Series("ok", index=table.index, dtype=TEXT)
-    return Roster(ids, status.rename("status"))
+    others = [as_words(table[other]) for other in table.columns if other != ids.name and _identifies(other)]
+    return Roster(ids, status.rename("status"), pd.concat([ids, *others], axis=1))
 
 
 def columns_of(table: pd.DataFrame) -> Names:
@@ -71,8 +76,18 @@ def as_words(column: "pd.Series[str] | pd.Series[float]") -> "pd.Series[str]":
 
 
 def _id_column(table: pd.DataFrame) -> str | None:
-    names = [name for name in table.columns if is_id_name(name) and name != "duplicate_of"]
+    names = [name for name in table.columns if _identifies(name)]
     for preferred in _ID_PREFERENCE:
         if matches := [name for name in names if snake(name) == preferred]:
             return matches[0]
-    return next((name for name in names if table[name].is_unique and table[name].notna().all()), None)
+    return next((name for name in names if _names_each_row(table, name)), None)
+
+
+def _identifies(name: str) -> bool:
+    return is_id_name(name) and name != "duplicate_of"
+
+
+def _names_each_row(table: pd.DataFrame, name: str) -> bool:
+    """A row that is blank throughout needs no id."""
+    blank = table[name].isna()
+    return table[name].dropna().is_unique and not (blank.any() and table[blank].notna().any(axis=None))

@@ -1,12 +1,15 @@
 """What a column of typed cells means: missing values, numbers in either decimal convention, or text."""
 
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from afinn_features.tables.names import snake
 
 DecimalMark = Literal[".", ","]
 
@@ -19,7 +22,10 @@ _POINT = rf"^[+-]?(([1-9]\d{{0,2}}([,{_SPACE}]\d{{3}})+|\d+)(\.\d*)?|\.\d+)([eE]
 _COMMA = rf"^[+-]?(([1-9]\d{{0,2}}([.{_SPACE}]\d{{3}})+|\d+)(,\d*)?|,\d+)([eE][+-]?\d+)?$"
 _INFINITY = r"^[+-]?(?i:inf|infinity)$"
 _NUMBER = f"{_POINT}|{_COMMA}"
-_QUANTITY = r"^[<>≤≥~(]?=? ?[+-]?[$€£¥]? ?\d[\d.,]*(\s?(%|[$€£¥)]|[mcµk]?[mglL]|°[CF]?)|\s\pL+)?$"
+_QUANTITY = r"^[~(]?[+-]?[$€£¥]? ?\d[\d.,]*(\s?(%|[$€£¥)]|[mcµk]?[mglL]|°[CF]?)|\s\pL+)?$"
+_BOUND = r"^[<>≤≥]=? ?[+-]?[$€£¥]? ?\d"
+_WITH_UNIT = re.compile(r"[+-]?\d[\d.,]*(?!st$|nd$|rd$|th$)(?P<unit>\s*(?:[^\W\d_]|[°%‰×]|/\s?[^\W\d]|(?<=\s)10\^).*)")
+_CODE_NAME = re.compile(r"(^|_)(zip|postal|post|icd\d*|phone|no|nr|number)($|_)|code")
 
 
 @dataclass(frozen=True)
@@ -57,24 +63,49 @@ def decimal_mark(columns: Iterable[pa.ChunkedArray]) -> DecimalMark | None:
     return marks.pop() if len(marks) == 1 else None
 
 
-def is_code(text: pa.ChunkedArray) -> bool:
-    """Whether these are digits whose leading zeros would be lost as numbers."""
+def is_code(text: pa.ChunkedArray, name: str) -> bool:
+    """Whether these are digits whose leading zeros would be lost as numbers. An age of 05 is a number all the same."""
     padded = pc.and_(pc.starts_with(text, "0"), pc.greater(pc.binary_length(text), 1))
-    return bool(pc.any(padded).as_py() and pc.all(pc.ascii_is_decimal(text)).as_py())
+    if not (pc.any(padded).as_py() and pc.all(pc.ascii_is_decimal(text)).as_py()):
+        return False
+    width = pc.max(pc.binary_length(text.filter(padded))).as_py()
+    are_distinct = pc.count_distinct(text).as_py() == pc.count(text).as_py()
+    return bool(_CODE_NAME.search(snake(name)) or width > 3 or (width == 3 and are_distinct))
 
 
 def seems_numeric(text: pa.ChunkedArray) -> bool:
-    """Whether numbers, bare or with a unit, make up half of the cells or most of the distinct values."""
+    """Whether numbers, bare or with a unit, make up half of the cells or most of the distinct values.
+
+    Bounds such as <100 count only beside other numbers: on their own they are a category's levels.
+    """
     cells = text.drop_null()
     cells = cells.take(pa.array(range(0, len(cells), max(len(cells) // 2000, 1)), pa.int64()))
     cells = pc.replace_substring(cells, "−", "-")
+    if len(cells) == 0:
+        return True
+    distinct = cells.unique()
     pattern = f"{_NUMBER}|{_INFINITY}|{_QUANTITY}"
-    share, distinct_share = (pc.mean(pc.match_substring_regex(c, pattern)).as_py() for c in (cells, cells.unique()))
-    return share is None or share >= 0.5 or distinct_share > 0.5
+    fits = pc.or_(pc.match_substring_regex(distinct, pattern), pa.array(_share_a_unit(distinct.to_pylist())))
+    if not pc.any(fits).as_py():
+        return False
+    fits = pc.or_(fits, pc.match_substring_regex(distinct, _BOUND))
+    return bool(pc.mean(fits).as_py() > 0.5 or pc.mean(pc.is_in(cells, distinct.filter(fits))).as_py() >= 0.5)
 
 
-def as_numbers(text: pa.ChunkedArray, mark: DecimalMark | None) -> pa.ChunkedArray | Doubt:
-    """Text as int64 or float64. `mark` settles cells such as 1,234 that read both ways."""
+def _share_a_unit(values: Sequence[str]) -> list[bool]:
+    """A unit is whatever follows several different numbers. Stages 1a, 2a and 3a are too few to make one."""
+    units = [match["unit"] if (match := _WITH_UNIT.fullmatch(value)) else None for value in values]
+    counts = Counter(units)
+    return [unit is not None and counts[unit] >= (2 if unit[0].isspace() or "/" in unit else 6) for unit in units]
+
+
+def as_numbers(
+    text: pa.ChunkedArray, mark: DecimalMark | None, has_semicolons: bool = False
+) -> pa.ChunkedArray | Doubt:
+    """Text as int64 or float64. `mark` settles cells such as 1,234 that read both ways.
+
+    Without it, 1.234 is in doubt too where semicolons part the cells, or where 12.500 stands beside 950.
+    """
     if pc.all(pc.ascii_is_decimal(text)).as_py() and pc.max(pc.binary_length(text)).as_py() <= 18:
         return text.cast(pa.int64())
     text = pc.replace_substring(_without(text, pc.is_in(pc.utf8_lower(text), _MISSING_NUMBER)), "−", "-")
@@ -89,6 +120,10 @@ def as_numbers(text: pa.ChunkedArray, mark: DecimalMark | None) -> pa.ChunkedArr
         position = pc.index(pc.match_substring(text, ","), True).as_py()
         if position >= 0:
             return Doubt(position, "may have a decimal comma or a thousands comma")
+        position = pc.index(pc.match_substring(text, "."), True).as_py()
+        is_uneven = pc.any(pc.match_substring_regex(text, r"\.\d\d0$")).as_py() and not _all_match(text, r"\.")
+        if position >= 0 and (has_semicolons or is_uneven):
+            return Doubt(position, "may have a decimal point or a thousands point")
 
     use_comma = fits_comma and (not fits_point or mark == ",")
     text = pc.replace_substring_regex(text, f"[{'.' if use_comma else ','}{_SPACE}]", "")

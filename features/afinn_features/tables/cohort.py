@@ -9,16 +9,14 @@ from numpy.typing import NDArray
 
 from afinn_features.errors import InputError
 from afinn_features.files import StrPath
-from afinn_features.tables.cases import Roster, as_words, columns_of, find_cases, is_image_table
-from afinn_features.tables.groups import group_columns, join_groups
+from afinn_features.tables.cases import Roster, columns_of, find_cases, is_image_table
+from afinn_features.tables.groups import find_groups
 from afinn_features.tables.leakage import find_leakage
 from afinn_features.tables.names import Names, counted, listed, tallied
 from afinn_features.tables.reading import read_sheet, to_frame
-from afinn_features.tables.roles import ColumnRoles, Task, choose_inputs
+from afinn_features.tables.roles import ColumnRoles, Task, choose_inputs, named_columns
+from afinn_features.tables.sides import find_split, held_out
 from afinn_features.tables.targets import Label, read_target
-
-TEST_SPLITS = ("test", "testing", "holdout")
-_SPLITS = (*TEST_SPLITS, "train", "training", "val", "valid", "validation")
 
 
 @dataclass(frozen=True)
@@ -54,7 +52,7 @@ class Cohort:
     @property
     def is_test(self) -> NDArray[np.bool_]:
         """True for the rows of the table's own test split."""
-        return np.zeros(len(self), dtype=bool) if self.split is None else self.split.isin(TEST_SPLITS).to_numpy()
+        return np.zeros(len(self), dtype=bool) if self.split is None else held_out(self.split)
 
     def take(self, rows: NDArray[Any]) -> "Cohort":
         """The rows at these positions, or under this mask."""
@@ -69,17 +67,20 @@ class Cohort:
 
     def training_part(self) -> "Cohort":
         """The rows that may be learned from: none of the test split, and none in a group with one of those."""
-        held_out = np.isin(self.groups, self.test_groups)
+        is_barred = np.isin(self.groups, self.test_groups)
         part, notes = self, []
-        if held_out.any():
-            part = self.take(~held_out)
-            linked = int((held_out & ~self.is_test).sum())
+        if is_barred.any():
+            part = self.take(~is_barred)
+            linked = int((is_barred & ~self.is_test).sum())
             also = f", and {counted(linked, 'row')} in the same groups" if linked else ""
             notes.append(f"Held out: {counted(int(self.is_test.sum()), 'row')} of the test split{also}")
 
         source = columns_of(self.table).owner
         if len(part) < 2:
-            raise InputError(f"{source} has {counted(len(part), 'row')} to learn from. " + " ".join(notes))
+            warnings = [note for note in self.notes if note.startswith(("Warning", "Grouped"))]
+            raise InputError(
+                f"{source} has {counted(len(part), 'row')} to learn from. " + ". ".join([*notes, *warnings])
+            )
         if self.task == "classification":
             counts = part.target.value_counts().sort_index()
             if len(counts) < 2:
@@ -94,6 +95,7 @@ class Cohort:
 def load_cohort(path: StrPath, roles: ColumnRoles) -> Cohort:
     """Read a table and settle its roles."""
     words = [*roles.categories, *roles.group, *filter(None, [roles.id])]
+    words += [order.partition("=")[0].strip() for order in roles.ordered]
     sheet = read_sheet(path, wanted=roles.target, text=[piece for word in words for piece in (word, *word.split(","))])
     columns = Names(sheet.columns, "column", str(sheet.path))
     return make_cohort(to_frame(sheet, text={columns.find(word) or word for word in columns.split(words)}), roles)
@@ -107,18 +109,21 @@ def make_cohort(table: pd.DataFrame, roles: ColumnRoles) -> Cohort:
     if not targets:
         raise InputError(f"name the column to predict with --target; {columns.owner} has {listed(columns.names, 30)}")
     cases = find_cases(table, roles.id)
-    grouping = [name for name in group_columns(table, roles.group) if name not in targets]
-    split = _split(table, targets)
+    claimed = named_columns(table, [*roles.inputs, *roles.categories, *roles.exclude])
+    sides = find_split(table, targets, claimed)
+    split = sides.sides if sides else None
+    categories = named_columns(table, roles.categories)
+    groups, grouping, ungrouped = find_groups(table, cases.ids, roles.group, targets, categories)
     target = read_target(table, targets, roles)
     taken = {*targets, *grouping, *([] if split is None else [str(split.name)])}
     if roles.id is not None:
         taken.add(str(cases.ids.name))
     inputs, notes = choose_inputs(table, roles, taken)
-    notes += target.notes
+    notes += [*target.notes, *(sides.notes if sides else ())]
 
     reasons = target.reasons.mask(target.reasons.isna() & ~cases.measured, "not measured: " + cases.status)
     kept = reasons.isna().to_numpy()
-    is_test = np.zeros(len(table), dtype=bool) if split is None else split.isin(TEST_SPLITS).to_numpy()
+    is_test = sides.is_test if sides else np.zeros(len(table), dtype=bool)
     is_positive = target.positive is not None and target.values == target.positive
     left_out = pd.DataFrame(
         {"id": cases.ids, "label": target.labels, "reason": reasons, "positive": is_positive, "is_test": is_test}
@@ -127,8 +132,9 @@ def make_cohort(table: pd.DataFrame, roles: ColumnRoles) -> Cohort:
     if not kept.any():
         raise InputError(f"{columns.owner} has no usable row. " + "; ".join(_left_out_notes(left_out)))
 
-    groups = join_groups(table, grouping, cases.ids)
     notes += _group_notes(groups, kept, grouping, cases.ids, split)
+    if ungrouped:
+        notes.append(f"Not grouped by {listed(ungrouped)}, which unrelated rows share (see --group)")
     values: pd.Series[Any] | pd.DataFrame = target.values[kept]
     values.attrs = {}
     positive: Label | None = target.positive
@@ -148,14 +154,6 @@ def make_cohort(table: pd.DataFrame, roles: ColumnRoles) -> Cohort:
         left_out=left_out,
         notes=tuple(notes),
     )
-
-
-def _split(table: pd.DataFrame, targets: list[str]) -> "pd.Series[str] | None":
-    name = columns_of(table).find("split")
-    if name is None or name in targets:
-        return None
-    split = as_words(table[name]).str.lower()
-    return split if is_image_table(table) or split.isin(_SPLITS).any() else None
 
 
 def _are_whole_numbers(labels: "pd.Series[str]") -> bool:

@@ -4,6 +4,8 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -63,7 +65,16 @@ def read_delimited(path: Path, find_header: HeaderFinder, text: Collection[str])
     numbers = np.delete(numbers, [row.number - skipped_lines - 1 for row in odd_rows])
     sheet = make_sheet(path, names, [_unquoted(column) for column in table.columns], numbers)
     _refuse_swallowed_rows(sheet, delimiter, width)
-    return sheet
+    blank_rows = _with_cells(path, delimiter, sheet.blank_rows) if sheet.blank_rows and width > 1 else sheet.blank_rows
+    return replace(sheet, has_semicolons=delimiter == ";", blank_rows=blank_rows)
+
+
+def _with_cells(path: Path, delimiter: str, numbers: Sequence[int]) -> list[int]:
+    """Those of these blank rows that are more than an empty line, which Arrow does not tell apart."""
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file, suppress(csv.Error):
+        rows = islice(csv.reader(file, delimiter=delimiter), max(numbers))
+        return sorted(set(numbers) - {number for number, row in enumerate(rows, 1) if len(row) < 2})
+    return list(numbers)
 
 
 def _top_lines(path: Path) -> list[str]:

@@ -7,17 +7,22 @@ from collections.abc import Callable, Iterable, Sequence
 
 from afinn_features.errors import InputError
 
-_ID_WORD = re.compile(r"(^|_)(id|ids|uid|uuid|guid|mrn)$|^id_")
-_ID_NAMES = frozenset(
-    {"image", "image_name", "file", "filename", "file_name", "duplicate_of"}
-    | {f"{thing}id" for thing in ("image", "patient", "lesion", "subject", "case", "sample")}
-    | {f"{thing}_{word}" for thing in ("patient", "case", "record", "row") for word in ("no", "nr", "number")}
+PERSON = r"(patient|pat|pt|subject|subj|participant|person|individual|volunteer|donor)"
+
+_ID_NAME = re.compile(
+    r"(.*_)?(id|ids|uid|uuid|guid|mrn|identifier)|id_.*|[epr]id|image(_name)?|file(_?name)?|duplicate_of"
+    rf"|(image|lesion|case|sample|record|user|u?{PERSON})id|({PERSON}|case|record|row)_(no|nr|num|number)"
 )
 
 
 def folded(name: str) -> str:
     """The form under which spellings are compared: no case, one Unicode form, single spaces."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def level_key(level: str) -> str:
+    """The form under which a category's levels are compared: 'Male' is 'male', and '2.0' and '02' are '2'."""
+    return re.sub(r"^0*(\d+)(\.0)?$", r"\1", folded(level))
 
 
 def snake(name: str) -> str:
@@ -27,7 +32,7 @@ def snake(name: str) -> str:
 
 def is_id_name(name: str) -> bool:
     """Whether a column's name says that it identifies something."""
-    return snake(name) in _ID_NAMES or _ID_WORD.search(snake(name)) is not None
+    return _ID_NAME.fullmatch(snake(name)) is not None
 
 
 def listed(names: Iterable[object], most: int = 8) -> str:

@@ -2,6 +2,8 @@
 
 import zipfile
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,7 @@ from afinn_features.errors import InputError
 from afinn_features.files import StrPath, file_and_sheet
 from afinn_features.tables import cells
 from afinn_features.tables.delimited import read_delimited
-from afinn_features.tables.names import Names, folded, is_id_name, listed, shortened
+from afinn_features.tables.names import Names, is_id_name, level_key, listed, shortened
 from afinn_features.tables.provenance import stored_extraction
 from afinn_features.tables.sheet import HeaderFinder, Sheet, check_size, find_header, make_sheet
 
@@ -28,11 +30,13 @@ def read_table(
     numbers: Sequence[str] = (),
     text: Sequence[str] = (),
     levels: Mapping[str, Sequence[str]] | None = None,
+    blank_rows: bool = False,
 ) -> pd.DataFrame:
     """Read a table into columns of numbers or text, with NaN for missing cells.
 
     Columns named in the arguments must exist. Those in `numbers` must hold finite numbers. Those in `text` stay as
     written, and those in `levels` also take the given spelling of each level. Other columns are told from their cells.
+    Rows whose cells are all empty are dropped, unless `blank_rows` keeps them in their places.
 
     The frame's `attrs` hold "source" (the path), "extraction" (the settings, if the table records them) and "doubts":
     for a column of numbers with a stray word or an infinity, the error to give if it is ever used.
@@ -44,11 +48,13 @@ def read_table(
     if len(absent) > 1:
         raise InputError(f"{sheet.path} lacks the columns {listed(absent)}; it has {listed(sheet.columns)}")
     requested = {columns.get(name): name for name in (*numbers, *text, *levels)}
-    sheet = Sheet(sheet.path, {requested.get(name, name): column for name, column in sheet.columns.items()}, sheet.rows)
+    sheet = replace(sheet, columns={requested.get(name, name): column for name, column in sheet.columns.items()})
 
     frame = to_frame(sheet, numbers=set(numbers), text={*text, *levels})
     for name, known in levels.items():
         frame[name] = _respelled(frame[name], known)
+    if blank_rows and sheet.blank_rows:
+        frame = frame.set_axis(sheet.rows).reindex(np.union1d(sheet.rows, sheet.blank_rows)).reset_index(drop=True)
     return frame
 
 
@@ -80,24 +86,28 @@ def read_sheet(
 def to_frame(sheet: Sheet, numbers: Collection[str] = (), text: Collection[str] = ()) -> pd.DataFrame:
     """Give each of a sheet's columns its type."""
     mark = cells.decimal_mark(column for name, column in sheet.columns.items() if not is_id_name(name))
+    as_numbers = partial(_numbers, mark=mark, has_semicolons=sheet.has_semicolons)
     data: dict[str, Any] = {}
     doubts = {}
     for name, raw in sheet.columns.items():
         doubt = None
         if name in numbers:
-            column, doubt = _numbers(_truths_as_digits(raw), mark)
+            column, doubt = as_numbers(_truths_as_digits(raw))
         elif name == "image_id":  # a photo may well be called NA.jpg
             column = cells.as_text(raw, missing=[""])
         elif name in text or is_id_name(name):
             column = cells.as_text(raw)
-        else:
-            column, doubt = _inferred(raw, mark)
+        elif _is_numeric(raw) or _holds_numbers(raw, column := cells.as_text(raw), name):
+            column, doubt = as_numbers(raw)
         if doubt is not None:
             cell = shortened(str(raw[doubt.position].as_py()).strip())
             doubts[name] = f"{sheet.place(doubt.position, name)}: {cell!r} {doubt.problem}"
             if name in numbers:
                 raise InputError(f"{doubts[name]}; correct the cell or leave it blank")
         data[name] = pd.array(column, dtype=TEXT) if pa.types.is_string(column.type) else column.to_numpy()
+        if pa.types.is_dictionary(raw.type) and raw.type.ordered and name not in numbers:
+            order = cells.as_text(pa.chunked_array([chunk.dictionary for chunk in raw.chunks])).drop_null().unique()
+            data[name] = pd.Categorical(data[name], order.to_pylist(), ordered=True)
 
     frame = pd.DataFrame(data, copy=False)
     frame.attrs.update(source=str(sheet.path), doubts=doubts)
@@ -110,19 +120,17 @@ def _is_numeric(column: pa.ChunkedArray) -> bool:
     return bool(pa.types.is_floating(column.type) or pa.types.is_integer(column.type))
 
 
-def _inferred(raw: pa.ChunkedArray, mark: cells.DecimalMark | None) -> tuple[pa.ChunkedArray, cells.Doubt | None]:
-    if not _is_numeric(raw):
-        text = cells.as_text(raw)
-        if pa.types.is_dictionary(raw.type) or cells.is_code(text) or not cells.seems_numeric(text):
-            return text, None
-    return _numbers(raw, mark)
+def _holds_numbers(raw: pa.ChunkedArray, text: pa.ChunkedArray, name: str) -> bool:
+    return not (pa.types.is_dictionary(raw.type) or cells.is_code(text, name)) and cells.seems_numeric(text)
 
 
-def _numbers(raw: pa.ChunkedArray, mark: cells.DecimalMark | None) -> tuple[pa.ChunkedArray, cells.Doubt | None]:
+def _numbers(
+    raw: pa.ChunkedArray, mark: cells.DecimalMark | None, has_semicolons: bool
+) -> tuple[pa.ChunkedArray, cells.Doubt | None]:
     """The column as numbers, or as text beside the reason why not."""
     if not _is_numeric(raw):
         text = cells.as_text(raw)
-        raw = cells.as_numbers(text, mark)
+        raw = cells.as_numbers(text, mark, has_semicolons)
         if isinstance(raw, cells.Doubt):
             return text, raw
     if raw.type != pa.int64():
@@ -142,8 +150,8 @@ def _truths_as_digits(raw: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _respelled(column: "pd.Series[str]", known: Sequence[str]) -> "pd.Series[str]":
-    levels = Names(map(str, known), "level", "", key=lambda level: folded(level).removesuffix(".0"))
-    return column.map({cell: levels.find(cell) or cell for cell in column.dropna().unique()}).astype(TEXT)
+    levels = Names(map(str, known), "level", "", key=level_key)
+    return column.astype(TEXT).map({cell: levels.find(cell) or cell for cell in column.dropna().unique()}).astype(TEXT)
 
 
 def _read_parquet(path: Path) -> Sheet:

@@ -10,7 +10,8 @@ import pandas as pd
 from afinn_features.catalogue import CATALOGUE
 from afinn_features.errors import InputError
 from afinn_features.tables.cases import as_words, columns_of, is_image_table
-from afinn_features.tables.names import counted, folded, is_id_name, listed, snake
+from afinn_features.tables.names import counted, folded, is_id_name, listed, shortened, snake
+from afinn_features.tables.ordered import in_order, stated_orders
 from afinn_features.tables.spelling import one_spelling
 
 Task = Literal["classification", "regression"]
@@ -33,13 +34,16 @@ class ColumnRoles:
     id: str | None = None
     group: tuple[str, ...] = ()
     task: Task | None = None
+    ordered: tuple[str, ...] = ()  # each as in "grade=low<medium<high"
 
 
 def choose_inputs(table: pd.DataFrame, roles: ColumnRoles, taken: Collection[str]) -> tuple[pd.DataFrame, list[str]]:
     """The input columns, and notes on them. `taken` are the columns that serve as target, id, group or split."""
     reserved = ("status", "diagnosis") if is_image_table(table) else ()
-    barred = {name for name in table.columns if name in taken or is_id_name(name) or folded(name) in reserved}
-    categories = _expand(table, roles.categories, ())
+    orders = stated_orders(table, roles.ordered)
+    categories = [*_expand(table, roles.categories, ()), *orders]
+    are_ids = {name for name in table.columns if is_id_name(name)} - set(named_columns(table, roles.categories))
+    barred = {name for name in table.columns if name in taken or name in are_ids or folded(name) in reserved}
     excluded = set(_expand(table, roles.exclude, ()))
     if roles.inputs:
         names = _expand(table, roles.inputs, barred)
@@ -65,15 +69,25 @@ def choose_inputs(table: pd.DataFrame, roles: ColumnRoles, taken: Collection[str
             )
     notes = [f"Inputs ({len(names)}): {listed(names, 40)}"]
     for name in words:
+        if name in orders:
+            inputs[name] = in_order(inputs[name], orders[name])
+            continue
         levels, merged = one_spelling(as_words(inputs[name]))
         inputs[name] = levels.astype("category")
         notes += merged
     if words:
         sizes = [f"{name} ({counted(inputs[name].nunique(), 'level')})" for name in words]
         notes.append(f"Categories: {listed(sizes)}")
+    notes += [f"Ordered: {name}, {shortened(' < '.join(orders[name]), 100)}" for name in words if name in orders]
     if unused := [name for name in table.columns if name not in inputs.columns and name not in taken]:
         notes.append(f"Not inputs: {listed(unused, 20)}")
     return inputs, notes
+
+
+def named_columns(table: pd.DataFrame, requests: Sequence[str]) -> list[str]:
+    """The columns that are named in full, rather than by a wildcard."""
+    columns = columns_of(table)
+    return [name for request in columns.split(requests) if (name := columns.find(request))]
 
 
 def _catalogue_features(table: pd.DataFrame) -> list[str]:

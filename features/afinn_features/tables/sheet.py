@@ -38,11 +38,16 @@ HeaderFinder = Callable[[Rows], Header]
 
 @dataclass(frozen=True)
 class Sheet:
-    """Named columns of raw text or numbers. `rows` holds each row's number as a spreadsheet would show it."""
+    """Named columns of raw text or numbers. `rows` holds each row's number as a spreadsheet would show it.
+
+    `blank_rows` are the numbers of the rows whose cells are all empty, which the columns leave out.
+    """
 
     path: Path
     columns: dict[str, pa.ChunkedArray]
     rows: NDArray[np.int64]
+    has_semicolons: bool = False
+    blank_rows: Sequence[int] = ()
 
     def place(self, position: int, column: str) -> str:
         """A cell's address, for messages."""
@@ -90,8 +95,10 @@ def make_sheet(path: Path, names: Sequence[str], columns: Sequence[pa.ChunkedArr
     names = ["" if re.fullmatch(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__", name) else name for name in names]
     _refuse_bad_header(path, [name for name in names if name])
 
+    blank_rows = []
     kept = _rows_with_content(columns) if len(rows) else None
     if kept is not None:
+        blank_rows = rows[~kept.to_numpy()].tolist()
         columns, rows = [column.filter(kept) for column in columns], rows[kept.to_numpy()]
     if len(rows) == 0:
         raise InputError(f"{path} has no rows below its header")
@@ -107,7 +114,7 @@ def make_sheet(path: Path, names: Sequence[str], columns: Sequence[pa.ChunkedArr
         else:
             row = rows[pc.index(_has_content(column), True).as_py()]
             raise InputError(f"{path}, row {row}: column {index + 1} holds a value but has no name in the header")
-    return Sheet(path, named, rows)
+    return Sheet(path, named, rows, blank_rows=blank_rows)
 
 
 def _refuse_bad_header(path: Path, names: Sequence[str]) -> None:

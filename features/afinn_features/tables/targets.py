@@ -15,7 +15,7 @@ from afinn_features.tables.names import Names, counted, folded, listed
 from afinn_features.tables.reading import TEXT
 from afinn_features.tables.roles import ColumnRoles, Task
 from afinn_features.tables.spelling import one_spelling
-from afinn_features.tables.vocabulary import ARCHIVE_MELANOMAS, DIAGNOSIS_CODES, is_indeterminate
+from afinn_features.tables.vocabulary import ARCHIVE_MELANOMAS, DIAGNOSIS_CODES, MAYBE_MELANOMAS, is_indeterminate
 
 Label = str | int
 
@@ -122,8 +122,8 @@ def _classes(column: "pd.Series[str]", roles: ColumnRoles) -> Target:
 
 
 def label_key(label: str) -> str:
-    """'1.0' and '+1' mean the label 1, and 'mel' means melanoma."""
-    key = re.sub(r"^\+?(-?\d+)(\.0+)?$", r"\1", folded(label))
+    """'1.0', '01' and '+1' mean the label 1, and 'mel' means melanoma."""
+    key = re.sub(r"^\+?(-?)0*(\d+)(\.0+)?$", r"\1\2", folded(label))
     return DIAGNOSIS_CODES.get(key, key)
 
 
@@ -171,7 +171,7 @@ def _refuse_near_matches(owner: str, positives: dict[str, list[str]], negatives:
             and first[:2] == second[:2]
             and difflib.SequenceMatcher(None, first, second).ratio() >= 0.85
         )
-        return is_typo or _is_kind_of(first, second)
+        return is_typo or _is_kind_of(first, second) or (second == "melanoma" and first in MAYBE_MELANOMAS)
 
     near = [label for label in negatives if any(is_near(label, name) for name in positives)]
     if near and len(negatives) > 1:

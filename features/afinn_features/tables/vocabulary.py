@@ -29,12 +29,17 @@ ARCHIVE_MELANOMAS = frozenset(
     }
 )
 
+# Labels that may stand for a melanoma without the word
+MAYBE_MELANOMAS = frozenset(
+    {"malignant", "malignancy", "cancer", "skin cancer", "lentigo maligna", "mis", "mm", "ssm", "lmm"}
+)
+
 _INDETERMINATE = re.compile(
     r"indeterminate\b.*|unk|unknown|uncertain|undetermined|inconclusive|equivocal|pending|unlabell?ed|tbd|missing|n/a"
-    r"|not (known|available|diagnosed)|\?+"
+    r"|not (known|available|diagnosed)|\?+|collision.*malignant.*"
 )
 
 
 def is_indeterminate(label: str) -> bool:
-    """Whether a label says that there is no diagnosis."""
+    """Whether a label says that there is no diagnosis, or leaves open which malignancy it is."""
     return _INDETERMINATE.fullmatch(folded(label)) is not None

@@ -13,10 +13,9 @@ from afinn_features.images import ImageError, read_mask, read_photo
 from afinn_features.labels import Labels, mark_identical
 from afinn_features.masks import refuse_unfilled
 from afinn_features.segmentation.learned.augmentation import Example
-from afinn_features.tables.cases import as_words
-from afinn_features.tables.cohort import TEST_SPLITS
-from afinn_features.tables.groups import group_columns, join_groups
+from afinn_features.tables.groups import find_groups
 from afinn_features.tables.names import counted, listed
+from afinn_features.tables.sides import find_split
 
 
 @dataclass(frozen=True)
@@ -35,10 +34,11 @@ def read_dataset(files: Sequence[FoundPhoto], masks: StrPath, labels: Labels, he
         raise InputError(f"the share to hold out must be from 0 to 0.5, not {held_out_share}")
     examples, digests, notes = _read(files, masks)
     table = mark_identical(labels, digests).frame
-    groups = join_groups(table, group_columns(table, ()), table["image_id"])
+    groups = find_groups(table, table["image_id"])[0]
     usable = np.array([example is not None for example in examples])
-    if "split" in table.columns:
-        is_test = as_words(table["split"]).str.lower().isin(TEST_SPLITS).to_numpy()
+    if split := find_split(table):
+        is_test = split.is_test
+        notes += split.notes
         barred = np.isin(groups, groups[is_test])
         usable &= ~barred
         linked = counted(int((barred & ~is_test).sum()), "photo")
