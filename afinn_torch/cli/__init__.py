@@ -2,11 +2,11 @@
 
 import argparse
 import importlib
-import itertools
 import sys
 from collections.abc import Sequence
 from functools import partial
 
+from afinn_torch.cli.config_options import add_setting_flags
 from afinn_torch.cli.ending import exit_code
 
 COMMANDS = {
@@ -37,25 +37,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             command = importlib.import_module(f"{__name__}.{name.replace('-', '_')}")
             command.add_arguments(subparser)
             subparser.set_defaults(run=command.run)
+            if subparser.get_default("settings") is not None:
+                add_setting_flags(subparser, argv)
 
-    args, others = parser.parse_known_args(argv)
-    if hasattr(args, "settings"):  # a command that takes free-form flags such as --trainer.accelerator
-        argv, settings = _split_settings(argv, others)
-        args = parser.parse_args(argv)
-        args.settings = settings
-    elif others:
-        parser.error(f"unrecognized arguments: {' '.join(others)}")
+    args = parser.parse_args(argv)
     return exit_code(partial(args.run, args), f"afinn {args.command}")
-
-
-def _split_settings(argv: list[str], unknown: list[str]) -> tuple[list[str], list[str]]:
-    """Set unknown flags aside with their values, which argparse would take for positional arguments."""
-    known: list[str] = []
-    settings: list[str] = []
-    words = iter(argv)
-    for word in words:
-        if word.startswith("--") and word in unknown:
-            settings += [word] if "=" in word else [word, *itertools.islice(words, 1)]
-        else:
-            known.append(word)
-    return known, settings

@@ -1,6 +1,9 @@
 """The options that choose how rules are learned, and the one that loads a user's own families."""
 
 import argparse
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from afinn_features.errors import InputError
@@ -47,6 +50,28 @@ def add_config_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_setting_flags(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
+    """Declare each flag in `argv` that the command lacks as a setting.
+
+    They cannot be listed beforehand: --membership.COLUMN takes any name, and Config would load torch for --help.
+    """
+    for flag in {word.partition("=")[0] for word in argv if word.startswith("--")} - {"--"}:
+        with suppress(argparse.ArgumentError):  # one of the command's own
+            parser.add_argument(
+                flag,
+                action="append",
+                dest="settings",
+                nargs="?",
+                const=flag,
+                type=partial(_setting, flag),
+                help=argparse.SUPPRESS,
+            )
+
+
+def _setting(flag: str, text: str) -> str:
+    return flag if text == flag else f"{flag}={text}"
+
+
 def config_from_args(args: argparse.Namespace) -> "Config":
     """The config file with the flags laid over it."""
     import yaml
@@ -55,9 +80,8 @@ def config_from_args(args: argparse.Namespace) -> "Config":
 
     config = Config.load(args.config)
     settings: dict[str, Any] = {"plugins": tuple(dict.fromkeys([*config.plugins, *args.plugin]))}
-    words = iter(part for word in args.settings for part in (word.split("=", 1) if word.startswith("--") else [word]))
-    for flag in words:
-        if not flag.startswith("--") or (text := next(words, "--")).startswith("--"):
+    for flag, has_value, text in (setting.partition("=") for setting in args.settings):
+        if not has_value:
             raise InputError(f"cannot make sense of {flag!r}; a setting is given as --name value")
         try:
             value = None if text.lower() == "none" else yaml.safe_load(text)

@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
         if rules.classes:  # as text, or blank rows would turn class 1 into 1.0
             answers["prediction"] = answers["prediction"].astype("category").cat.rename_categories(str)
         notes = notes.reindex(table.index).where(measured, "not measured: " + cases.status)
-        write_table(pd.concat([cases.ids, answers.reindex(table.index), notes.rename("note")], axis=1), args.out)
+        write_table(pd.concat([cases.id_columns, answers.reindex(table.index), notes.rename("note")], axis=1), args.out)
 
     print(f"Wrote {counted(len(table), 'row')} to {args.out}")
     fallback = '"otherwise" decides' if rules.model.otherwise else "the nearest rules decide"

@@ -12,7 +12,7 @@ from afinn_features.errors import InputError
 from afinn_features.files import StrPath
 from afinn_features.tables import Cohort, ColumnRoles, make_cohort
 from afinn_features.tables.cases import as_words, columns_of, is_image_table
-from afinn_features.tables.names import Names, listed
+from afinn_features.tables.names import Names, is_id_name, listed
 from afinn_features.tables.targets import REST, label_key, labels_present
 from afinn_torch.data.inputs import NumberInput
 from afinn_torch.evaluation.answers import Sample, rule_answers
@@ -71,6 +71,9 @@ def _model_roles(rules: RuleBase, table: pd.DataFrame, roles: ColumnRoles) -> Co
         roles,
         target=tuple(names),
         inputs=tuple(spec.name for spec in rules.inputs),
+        categories=tuple(
+            spec.name for spec in rules.inputs if is_id_name(spec.name) or not isinstance(spec, NumberInput)
+        ),
         task="classification" if rules.classes else "regression",
     )
     if rules.positive is None and roles.positive:

@@ -76,7 +76,7 @@ def is_code(text: pa.ChunkedArray, name: str) -> bool:
 def seems_numeric(text: pa.ChunkedArray) -> bool:
     """Whether numbers, bare or with a unit, make up half of the cells or most of the distinct values.
 
-    Bounds such as <100 count only beside other numbers: on their own they are a category's levels.
+    Bounds such as <100 count only beside as many other numbers: otherwise they are a category's levels.
     """
     cells = text.drop_null()
     cells = cells.take(pa.array(range(0, len(cells), max(len(cells) // 2000, 1)), pa.int64()))
@@ -86,9 +86,9 @@ def seems_numeric(text: pa.ChunkedArray) -> bool:
     distinct = cells.unique()
     pattern = f"{_NUMBER}|{_INFINITY}|{_QUANTITY}"
     fits = pc.or_(pc.match_substring_regex(distinct, pattern), pa.array(_share_a_unit(distinct.to_pylist())))
-    if not pc.any(fits).as_py():
-        return False
-    fits = pc.or_(fits, pc.match_substring_regex(distinct, _BOUND))
+    bounds = pc.match_substring_regex(distinct, _BOUND)
+    if pc.sum(fits).as_py() >= pc.sum(bounds).as_py():
+        fits = pc.or_(fits, bounds)
     return bool(pc.mean(fits).as_py() > 0.5 or pc.mean(pc.is_in(cells, distinct.filter(fits))).as_py() >= 0.5)
 
 
