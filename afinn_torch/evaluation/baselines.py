@@ -9,16 +9,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.optimize import minimize
-from scipy.special import log_softmax
+from scipy.special import log_softmax, softmax
 from sklearn.base import clone
+from sklearn.compose import TransformedTargetRegressor, make_column_selector, make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, RidgeCV
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import GridSearchCV
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC, SVR
 
 from afinn_torch.data.splits import Rows, make_folds
@@ -89,14 +90,11 @@ class Baseline:
 
     def _regress(self, models: Sequence[Estimator], training: Sample, known: Floats, asked: Floats) -> Answers:
         folds = _inner_folds(np.zeros(len(known), dtype=np.intp), training.groups, self.config.seed)
-        columns = []
-        for target in training.truth.T:
-            mean, scale = target.mean(), target.std() or 1.0
-            standard, best = (target - mean) / scale, models[0]
-            if len(models) > 1:
-                scoring = {"cv": folds, "scoring": "neg_mean_squared_error"}
-                best = max(models, key=lambda model: cross_val_score(model, known, standard, **scoring).mean())
-            columns.append(clone(best).fit(known, standard).predict(asked) * scale + mean)
+        candidates = [{"regressor": [model]} for model in models]
+        learner = TransformedTargetRegressor(models[0], transformer=StandardScaler())
+        if len(models) > 1:
+            learner = GridSearchCV(learner, candidates, scoring="neg_mean_squared_error", cv=folds)
+        columns = [learner.fit(known, target).predict(asked) for target in training.truth.T]
         return Answers(np.column_stack(columns), np.zeros(len(asked), dtype=np.intp))
 
     def _classify(self, models: Sequence[Estimator], training: Sample, known: Floats, asked: Floats) -> Answers:
@@ -106,12 +104,12 @@ class Baseline:
         best = int(np.argmax([_merit(truth, scores) for scores in tried]))
         slope, offsets = _calibration(truth, tried[best])
         values = np.zeros((len(asked), len(training.classes)))
-        values[:, present] = _softmax(slope * _scores(models[best].fit(known, truth), asked) + offsets)
+        values[:, present] = softmax(slope * _scores(models[best].fit(known, truth), asked) + offsets, axis=1)
         if self.config.sensitivity is None or training.positive is None:
             return Answers(values, (values * self._class_weights(training)).argmax(1))
 
         positive = training.classes.index(training.positive)
-        inner = _softmax(slope * tried[best] + offsets)[truth == positive, positive]
+        inner = softmax(slope * tried[best] + offsets, axis=1)[truth == positive, positive]
         threshold = np.quantile(inner, 1 - self.config.sensitivity, method="lower")
         return Answers(values, np.where(values[:, positive] >= threshold, positive, 1 - positive))
 
@@ -134,18 +132,14 @@ def baselines(config: Config, classify: bool) -> dict[str, Baseline]:
 
 def _matrices(training: pd.DataFrame, asked: pd.DataFrame) -> tuple[Floats, Floats]:
     """Both frames as numbers: filled, standardised and one-hot coded by what the training rows hold."""
-    numbers = training.select_dtypes("number").columns
-    words = training.columns.difference(numbers, sort=False)
-    blocks = []
-    if len(numbers):
-        scaler = make_pipeline(SimpleImputer(strategy="median", keep_empty_features=True), StandardScaler())
-        known, other = (frame[numbers].to_numpy(dtype=float) for frame in (training, asked))
-        blocks.append((scaler.fit_transform(known).clip(-_CLIP, _CLIP), scaler.transform(other).clip(-_CLIP, _CLIP)))
-    if len(words):
-        coder = OneHotEncoder(handle_unknown="ignore", max_categories=50, sparse_output=False)
-        known, other = (frame[words].to_numpy(dtype=object) for frame in (training, asked))
-        blocks.append((coder.fit_transform(known), coder.transform(other)))
-    return np.hstack([block[0] for block in blocks]), np.hstack([block[1] for block in blocks])
+    scaler = make_pipeline(
+        SimpleImputer(strategy="median", keep_empty_features=True),
+        StandardScaler(),
+        FunctionTransformer(np.clip, kw_args={"a_min": -_CLIP, "a_max": _CLIP}),
+    )
+    one_hot = OneHotEncoder(handle_unknown="ignore", max_categories=50, sparse_output=False)
+    coder = make_column_transformer((scaler, make_column_selector(dtype_include="number")), remainder=one_hot)
+    return coder.fit_transform(training), coder.transform(asked)
 
 
 def _scores(model: Estimator, inputs: Floats) -> Floats:
@@ -172,12 +166,15 @@ def _inner_scores(model: Estimator, known: Floats, truth: NDArray[np.intp], fold
 
 
 def _merit(truth: NDArray[np.intp], scores: Floats) -> float:
-    probability = _softmax(scores)
+    probability = softmax(scores, axis=1)
     return float(np.mean([auc(truth == code, column) for code, column in enumerate(probability.T)]))
 
 
 def _calibration(truth: NDArray[np.intp], scores: Floats) -> tuple[float, Floats]:
-    """Platt's scaling for any number of classes: one positive slope, and an offset for each class."""
+    """Platt's scaling for any number of classes: one positive slope, and an offset for each class.
+
+    scikit-learn's lets the slope turn negative, which reverses a weak model's ranking in some folds.
+    """
     one_hot = truth[:, None] == np.arange(scores.shape[1])
     wanted = (one_hot * len(truth) + 1) / (len(truth) + scores.shape[1])  # short of 0 and 1, so the slope stays finite
 
@@ -189,7 +186,3 @@ def _calibration(truth: NDArray[np.intp], scores: Floats) -> tuple[float, Floats
     start = np.r_[1.0, np.zeros(scores.shape[1])]
     fitted = minimize(loss, start, jac=True, bounds=[(0.05, None)] + [(None, None)] * scores.shape[1]).x
     return float(fitted[0]), fitted[1:]
-
-
-def _softmax(scores: Floats) -> Floats:
-    return np.asarray(np.exp(log_softmax(scores, axis=1)))

@@ -3,23 +3,23 @@
 import os
 import signal
 import threading
-import uuid
-from collections import deque
+import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
-from contextlib import closing
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from multiprocessing.connection import Connection, Pipe, wait
-from typing import Any, Protocol, TypeVar
+from pathlib import Path
+from typing import Any, TypeVar
 
 from afinn_features.errors import InputError, import_extra
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
-_TASKS_AHEAD = 8  # for each worker; bounds the results that wait in memory
+# Tasks for each worker in the first round and in later ones. Rounds bound the results that wait in memory, and long
+# ones waste little at their ends.
+_FIRST_ROUND, _LATER_ROUNDS = 8, 128
 
 
 @dataclass(frozen=True)
@@ -54,10 +54,10 @@ def map_batches(
 ) -> Iterator[Result]:
     """Like `parallel_map`, for a function from a batch of items to a result for each.
 
-    When a worker dies, its items are tried again one at a time. One that kills its worker again gets
+    When a worker dies, the next items are tried again one at a time. One that kills its worker again gets
     `on_crash(item)` as its result, or stops the run if there is no such function.
     """
-    from rich import progress  # imported here, as the pools' libraries are, so that workers never pay for it
+    from rich import progress  # imported here, as joblib is, so that workers never pay for it
     from rich.console import Console
 
     batches = [items[start : start + batch_size] for start in range(0, len(items), batch_size)]
@@ -66,9 +66,9 @@ def map_batches(
     bar = progress.Progress(
         *columns, console=console, transient=True, disable=not console.is_terminal, refresh_per_second=4
     )
-    with closing(_pool(workers, len(batches))) as pool, bar:
+    with _pool(workers, len(batches)) as pool, bar:
         task = bar.add_task(description, total=len(items))
-        for results in _in_order(pool, function, batches, on_crash):
+        for results in _in_order(pool, function, batches, on_crash) if pool else map(function, batches):
             bar.advance(task, len(results))
             yield from results
 
@@ -77,12 +77,11 @@ def _map_each(function: Callable[[Item], Result], batch: Sequence[Item]) -> list
     return [function(item) for item in batch]
 
 
-class _Pool(Protocol):
-    crash: type[BaseException] | tuple[()]  # what a future raises when its worker died
-
-    def tasks_ahead(self) -> int: ...
-    def submit(self, function: Callable[[Any], Any], batch: Any) -> "Future[Any]": ...
-    def close(self) -> None: ...
+@dataclass(frozen=True)
+class _Pool:
+    jobs: int
+    run: Callable[[Callable[[Any], Any], Sequence[Any]], Iterator[Any]]  # a function's result for each batch, in order
+    crash: type[BaseException]  # what `run` raises when a worker has died
 
 
 def _in_order(
@@ -93,114 +92,77 @@ def _in_order(
 ) -> Iterator[list[Result]]:
     def alone(item: Item) -> Result:
         try:
-            result: Result = pool.submit(function, [item]).result()[0]
+            results: list[list[Result]] = list(pool.run(function, [[item]]))
         except pool.crash as error:
             if on_crash is None:
                 raise InputError("a worker died twice on one task; if memory ran out, try fewer --jobs") from error
             return on_crash(item)
-        return result
+        return results[0][0]
 
-    running: deque[Future[list[Result]]] = deque()
-    for position, batch in enumerate(batches):
-        for ahead in batches[position + len(running) : position + pool.tasks_ahead()]:
-            running.append(pool.submit(function, ahead))
+    done = 0
+    while done < len(batches):
+        count = pool.jobs * (_LATER_ROUNDS if done else _FIRST_ROUND)
         try:
-            results = running.popleft().result()
+            for results in pool.run(function, batches[done : done + count]):
+                done += 1
+                yield results
         except pool.crash:
-            running.clear()  # they may have died with it, and must not run beside a suspect
-            results = [alone(item) for item in batch]
-        yield results
+            done += 1
+            yield [alone(item) for item in batches[done - 1]]
 
 
-def _pool(workers: Workers, tasks: int) -> _Pool:
+@contextmanager
+def _pool(workers: Workers, tasks: int) -> Iterator[_Pool | None]:
+    """None where this process is to do the work."""
+    from concurrent.futures.process import BrokenProcessPool
+
     from joblib import cpu_count
 
     if workers.scheduler:
-        return _Cluster(workers.scheduler)
-    jobs = min(workers.jobs or cpu_count(), tasks)
-    return _Processes(jobs) if jobs > 1 else _ThisProcess()
-
-
-class _ThisProcess:
-    crash: type[BaseException] | tuple[()] = ()
-
-    def tasks_ahead(self) -> int:
-        return 1
-
-    def submit(self, function: Callable[[Any], Any], batch: Any) -> "Future[Any]":
-        future: Future[Any] = Future()
-        future.set_result(function(batch))
-        return future
-
-    def close(self) -> None:
-        pass
-
-
-class _Processes:
-    """joblib's process pool, which unlike the standard library's does not run the caller's script again.
-
-    Workers end as soon as the lifeline closes, whether this process closed it or was killed.
-    """
-
-    def __init__(self, jobs: int) -> None:
-        from joblib.externals import loky
-
-        self.crash: type[BaseException] | tuple[()] = loky.BrokenProcessPool
-        self._jobs = jobs
-        workers_end, self._lifeline = Pipe(duplex=False)
-        self._start = partial(
-            loky.ProcessPoolExecutor,
-            jobs,
-            initializer=_follow_parent,
-            initargs=(workers_end,),
-            env=dict.fromkeys(_THREAD_VARIABLES, "1"),
-        )
-        self._executor = self._start()
-
-    def tasks_ahead(self) -> int:
-        return _TASKS_AHEAD * self._jobs
-
-    def submit(self, function: Callable[[Any], Any], batch: Any) -> "Future[Any]":
+        distributed = import_extra("distributed", "dask")
         try:
-            future: Future[Any] = self._executor.submit(function, batch)
-        except self.crash:
-            self._executor.shutdown()
-            self._executor = self._start()
-            future = self._executor.submit(function, batch)
-        return future
+            client = distributed.Client(workers.scheduler, timeout=10, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(f"cannot reach a Dask scheduler at {workers.scheduler}: {error}") from error
+        with client:
+            yield _Pool(max(sum(client.nthreads().values()), 1), partial(_on_cluster, client), distributed.KilledWorker)
+    elif (jobs := min(workers.jobs or cpu_count(), tasks)) > 1:
+        yield _Pool(jobs, partial(_on_cores, jobs), BrokenProcessPool)
+    else:
+        yield None
 
-    def close(self) -> None:
-        self._lifeline.close()
-        self._executor.shutdown()
+
+def _on_cluster(client: Any, function: Callable[[Any], Any], batches: Sequence[Any]) -> Iterator[Any]:
+    """Not by joblib's Dask backend, which keeps the work here if the cluster has one thread."""
+    # The partial keeps Dask from searching the batch for tasks of its own.
+    for future in [client.submit(partial(function, batch), pure=False) for batch in batches]:
+        yield future.result()
 
 
-def _follow_parent(lifeline: Connection) -> None:
+def _on_cores(jobs: int, function: Callable[[Any], Any], batches: Sequence[Any]) -> Iterator[Any]:
+    from joblib import Parallel, delayed, parallel_config
+
+    warnings.filterwarnings("ignore", ".*adjusting the input task iterator")  # when an error ends a round
+    start = {"initializer": _follow_parent, "initargs": (_lifeline()[0], Path.cwd())}
+    with parallel_config("loky", inner_max_num_threads=1, **start):
+        parallel = Parallel(jobs, return_as="generator", batch_size=1, max_nbytes=None)
+    yield from parallel(delayed(function)(batch) for batch in batches)
+
+
+@cache
+def _lifeline() -> tuple[Connection, Connection]:
+    """A pipe that closes when this process ends, however it ends."""
+    return Pipe(duplex=False)
+
+
+def _follow_parent(lifeline: Connection, folder: Path) -> None:
+    """joblib keeps its workers for the next call, and starts new ones if `folder` has changed."""
+
     def watch() -> None:
         wait([lifeline])
         os._exit(0)
 
+    os.chdir(folder)
+    os.environ["OPENCV_FOR_THREADS_NUM"] = "1"
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     threading.Thread(target=watch, daemon=True).start()
-
-
-class _Cluster:
-    """Dask itself moves a lost worker's tasks to the others, and gives up on a task that kills several."""
-
-    def __init__(self, address: str) -> None:
-        distributed = import_extra("distributed", "dask")
-        self.crash: type[BaseException] | tuple[()] = distributed.KilledWorker
-        try:
-            self._client = distributed.Client(address, timeout=10, set_as_default=False)
-        except (OSError, ValueError) as error:
-            raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from error
-
-    def tasks_ahead(self) -> int:
-        return _TASKS_AHEAD * max(sum(self._client.nthreads().values()), 1)
-
-    def submit(self, function: Callable[[Any], Any], batch: Any) -> "Future[Any]":
-        # The partial keeps Dask from searching the batch for tasks of its own.
-        future: Future[Any] = self._client.submit(partial(function, batch), key=f"afinn-{uuid.uuid4().hex}")
-        return future
-
-    def close(self) -> None:
-        self._client.close()

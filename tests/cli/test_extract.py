@@ -1,7 +1,6 @@
 import errno
 import json
 import os
-import resource
 import shutil
 import signal
 import subprocess
@@ -23,6 +22,7 @@ from afinn_features.extraction import ExtractionSettings, measure_photo
 from afinn_features.images import read_photo, write_mask
 from afinn_features.tables import read_table
 from afinn_torch.cli import main
+from platforms import needs_posix
 
 COUNT = 40
 QUICK = ["--features", "paper", "--jobs", "1"]
@@ -122,6 +122,7 @@ def test_an_existing_table_is_kept(few, tmp_path, capsys):
     assert "--overwrite" in capsys.readouterr().err
 
 
+@needs_posix
 def test_a_killed_run_resumes_to_the_same_table(originals, expected, tmp_path, capsys):
     out = tmp_path / "out" / "t.parquet"
     images = shutil.copytree(originals / "images", tmp_path / "images")
@@ -140,7 +141,10 @@ def test_a_killed_run_resumes_to_the_same_table(originals, expected, tmp_path, c
     assert [path.name for path in out.parent.iterdir()] == ["t.parquet"]
 
 
+@needs_posix
 def test_a_full_disk_loses_nothing(originals, expected, tmp_path, capsys):
+    import resource
+
     out = tmp_path / "t.parquet"
     out.write_text("the old table")
     arguments = [originals / "images", "--out", out, "--overwrite", *QUICK]
@@ -157,6 +161,7 @@ def test_a_full_disk_loses_nothing(originals, expected, tmp_path, capsys):
     pd.testing.assert_frame_equal(read_table(out), expected, check_exact=True)
 
 
+@needs_posix
 def test_resuming_notices_a_changed_image(few, expected, tmp_path, monkeypatch, capsys):
     for path in list(few.iterdir()):  # BMP files of one shape have one size
         Image.open(path).save(path.with_suffix(".bmp"))
@@ -178,6 +183,7 @@ def test_resuming_notices_changed_settings(few, originals, tmp_path, monkeypatch
     assert "Resumed" not in capsys.readouterr().out
 
 
+@needs_posix
 def test_a_dask_cluster_that_loses_a_worker_gives_the_same_table(originals, expected, tmp_path):
     distributed = pytest.importorskip("distributed")
     out = tmp_path / "t.parquet"

@@ -4,6 +4,7 @@ import pytest
 
 from afinn_features.errors import InputError
 from afinn_features.folders import find_masks, find_photos
+from platforms import needs_posix
 
 
 @pytest.fixture
@@ -57,6 +58,7 @@ def test_batch_folders_are_no_classes_and_extensions_tell_twins_apart(folder):
     assert [(photo.id, photo.diagnosis) for photo in photos] == [("a.jpg", None), ("a.png", None), ("b", None)]
 
 
+@needs_posix
 def test_a_link_to_a_parent_ends_the_search(folder):
     root = folder("inner/a.jpg")
     (root / "inner" / "loop").symlink_to(root)

@@ -6,6 +6,7 @@ import pytest
 
 from afinn_features.errors import InputError
 from afinn_features.parallel import Workers, map_batches, parallel_map
+from platforms import needs_posix
 
 pytestmark = pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
 
@@ -47,12 +48,14 @@ def test_a_workers_error_reaches_the_caller_and_ends_the_waiting_work():
         list(parallel_map(time.sleep, [-1] + [3600] * 30, Workers(2)))
 
 
+@needs_posix
 def test_a_worker_killed_once_loses_nothing(tmp_path):
     results = map_batches(square_or_die(tmp_path / "died"), range(30), Workers(2), batch_size=4)
     assert list(results) == [item * item for item in range(30)]
     assert (tmp_path / "died").exists()
 
 
+@needs_posix
 def test_an_item_that_always_kills_costs_only_its_own_result():
     results = map_batches(square_or_die(), range(10, 20), Workers(2), batch_size=4, on_crash=lambda _: "crashed")
     assert list(results) == ["crashed" if item == 13 else item * item for item in range(10, 20)]

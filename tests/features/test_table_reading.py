@@ -1,6 +1,5 @@
 """A table as people save it reads like the clean one, or the error names the cause."""
 
-import resource
 import subprocess
 import sys
 import zipfile
@@ -16,6 +15,7 @@ from pyarrow import parquet
 
 from afinn_features.errors import InputError
 from afinn_features.tables import find_cases, read_table, sheet, workbook, write_table
+from platforms import needs_posix
 
 CLEAN = "id,size,count,site\n007,1.5,3,arm\n010,,1200,Rücken\n123,-0.25,5,\n"
 EXPECTED = pd.DataFrame(
@@ -155,7 +155,10 @@ def test_workbook_sheets_merged_cells_padded_ids_and_formulas(tmp_path):
         read_table(path)
 
 
+@needs_posix
 def test_tables_past_the_limits_are_refused_in_little_memory(tmp_path):
+    import resource
+
     (tmp_path / "cells.csv").write_text(",".join(f"c{n}" for n in range(5000)) + "\n" * 100_000)
     (tmp_path / "line.csv").write_text("x" * 5_000_000)
     with (tmp_path / "bytes.csv").open("wb") as file:
@@ -268,7 +271,7 @@ def test_blank_rows_can_keep_their_places(tmp_path, suffix):
     table = pd.DataFrame({"patient_id": ["7", None, "7"], "x": [1.5, None, 3]})
     write_table(table, path := tmp_path / f"t{suffix}")
     if suffix == ".csv":
-        path.write_text(path.read_text().replace("\n", "\n\n"))  # an empty line is no row
+        path.write_text(path.read_text().replace("\n", "\n\n") + ",\n" * 3)  # empty lines and padding are no rows
     found = read_table(path, blank_rows=True)
     pd.testing.assert_frame_equal(found, table, check_dtype=False)
     assert find_cases(found).id_columns.fillna("").to_dict("list") == {"row": list("123"), "patient_id": ["7", "", "7"]}

@@ -66,6 +66,8 @@ def read_delimited(path: Path, find_header: HeaderFinder, text: Collection[str])
     sheet = make_sheet(path, names, [_unquoted(column) for column in table.columns], numbers)
     _refuse_swallowed_rows(sheet, delimiter, width)
     blank_rows = _with_cells(path, delimiter, sheet.blank_rows) if sheet.blank_rows and width > 1 else sheet.blank_rows
+    if len(inner := [number for number in blank_rows if number < sheet.rows[-1]]) < len(blank_rows) - 1:
+        blank_rows = inner  # a run of them at the end is a spreadsheet's padding
     return replace(sheet, has_semicolons=delimiter == ";", blank_rows=blank_rows)
 
 

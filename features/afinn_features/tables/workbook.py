@@ -12,7 +12,10 @@ from typing import Any
 import numpy as np
 import openpyxl
 import pyarrow as pa
+from openpyxl.reader.workbook import WorkbookParser
 from openpyxl.utils import range_boundaries
+from openpyxl.xml.constants import ARC_WORKBOOK, SHEET_MAIN_NS
+from openpyxl.xml.functions import iterparse
 
 from afinn_features.errors import InputError
 from afinn_features.tables.names import Names, folded, listed
@@ -20,9 +23,6 @@ from afinn_features.tables.sheet import TOP_ROWS, HeaderFinder, Sheet, make_shee
 
 MAX_UNPACKED_BYTES = 500 * 2**20
 MAX_WORKBOOK_CELLS = 10_000_000
-
-_MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
-_UNCOMPUTED = re.compile(rb'<c r="([A-Z]+\d+)"(?![^>]*t="str")[^>]*><f[^>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
 
 def read_workbook(path: Path, title: str | None, find_header: HeaderFinder, wanted: Collection[str]) -> Sheet:
@@ -39,7 +39,9 @@ def read_workbook(path: Path, title: str | None, find_header: HeaderFinder, want
             try:
                 page = _choose_page(path, book, title, find_header, wanted)
                 rows = _rows(path, page)
-                markup = archive.read(page._worksheet_path)  # read-only mode tells nothing of merges and formulas
+                header = find_header(rows[:TOP_ROWS])
+                for reference in _merged_ranges(path, archive, page.title):
+                    _fill_down(rows, reference, header.skipped)
             finally:
                 book.close()
         except InputError:
@@ -47,21 +49,34 @@ def read_workbook(path: Path, title: str | None, find_header: HeaderFinder, want
         except Exception as error:  # openpyxl lets through whatever its XML and zip readers raise
             raise InputError(f"{path} is damaged or is no Excel workbook: {error}") from error
 
-    if formula := _UNCOMPUTED.search(markup):
-        raise InputError(
-            f"{path}, cell {formula[1].decode()}: the formula has no saved result; open the workbook and save it again"
-        )
-    header = find_header(rows[:TOP_ROWS])
-    width = max(map(len, rows), default=0)
-    for reference in _MERGED.findall(markup):
-        _fill_down(rows, reference.decode(), header.skipped)
-    body = rows[header.skipped :]
+    body, width = rows[header.skipped :], max(map(len, rows), default=0)
     columns = [
         pa.chunked_array([[row[index] if index < len(row) else "" for row in body]], pa.string())
         for index in range(width)
     ]
     names = [*header.names, *[""] * width][:width]
     return make_sheet(path, names, columns, np.arange(len(body)) + header.skipped + 1)
+
+
+def _merged_ranges(path: Path, archive: zipfile.ZipFile, title: str) -> list[str]:
+    """Also refuses a formula that has no result. openpyxl tells of these only if it holds the whole book in memory."""
+    book = WorkbookParser(archive, ARC_WORKBOOK)
+    book.parse()
+    member = next(link.target for sheet, link in book.find_sheets() if sheet.name == title)
+    row, formula, value, merge = (f"{{{SHEET_MAIN_NS}}}{tag}" for tag in ("row", "f", "v", "mergeCell"))
+    ranges = []
+    with archive.open(member) as markup:
+        for _, element in iterparse(markup):
+            if element.tag == merge:
+                ranges.append(element.get("ref"))
+            elif element.tag == row:
+                element.clear()
+            elif element.find(formula) is not None and not element.findtext(value) and element.get("t") != "str":
+                raise InputError(
+                    f"{path}, cell {element.get('r')}: the formula has no saved result; "
+                    "open the workbook and save it again"
+                )
+    return ranges
 
 
 def _choose_page(path: Path, book: Any, title: str | None, find_header: HeaderFinder, wanted: Collection[str]) -> Any:
