@@ -38,9 +38,10 @@ def test_the_catalogue_is_complete():
     assert all(feature.definition and feature.low != feature.high for feature in CATALOGUE.values())
 
 
-def test_the_catalogue_page_is_current():
-    page = Path(__file__).parents[2] / "docs" / "features.md"
-    assert page.read_text(encoding="utf-8") == catalogue_markdown(), "run python -m afinn_features.catalogue"
+@pytest.mark.parametrize(("name", "features"), [("features.md", "paper"), ("clinical-features.md", "clinical")])
+def test_the_catalogue_pages_are_current(name, features):
+    page = Path(__file__).parents[2] / "docs" / name
+    assert page.read_text(encoding="utf-8") == catalogue_markdown(features), "run python -m afinn_features.catalogue"
 
 
 def test_the_catalogue_imports_no_numerical_library():

@@ -11,10 +11,13 @@ TINT = np.array([0, 230, 255], np.float32)  # cyan is no colour of skin, and sur
 OPACITY = 0.55
 
 
-def draw_evidence(lesion: Lesion, strength: Floats) -> Pixels:
-    """A square close-up with the outline in white, tinted by `strength` (0 to 1, lined up with the mask)."""
-    rows, columns = lesion.box
-    side = max(1.25 * max(rows.stop - rows.start, columns.stop - columns.start), 48)
+def draw_evidence(lesion: Lesion, strength: Floats, whole: bool = False) -> Pixels:
+    """A square close-up with the outline in white, tinted by `strength` (0 to 1, lined up with the mask).
+
+    With `whole`, it shows all of the photo.
+    """
+    rows, columns = (slice(0, extent) for extent in lesion.mask.shape) if whole else lesion.box
+    side = max((1 if whole else 1.25) * max(rows.stop - rows.start, columns.stop - columns.start), 48)
     centre = np.array([columns.start + columns.stop, rows.start + rows.stop]) / 2
 
     def enlarged(image: Floats) -> Floats:

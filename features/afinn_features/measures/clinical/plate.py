@@ -13,6 +13,7 @@ from afinn_features.morphology import signed_distance
 REFERENCE_SKIN = np.array([224, 184, 164], np.float32) / 255
 REFERENCE_LIGHTNESS = 77.6  # that skin's CIELAB L
 FAINT = 0.02  # an optical density that is lost in the skin's own grain
+PALE = 0.25  # a density under which a hue is faded, because it is mostly noise
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,28 @@ class Plate:
         return np.asarray(self.density[2])
 
     @cached_property
+    def redness(self) -> Floats:
+        """Density in green beyond that in red, as a share of the density: high for blood, low for grey or black."""
+        red, green, _ = self.density
+        return np.asarray((green - red) / (np.abs(green) + PALE))
+
+    @cached_property
+    def warmth(self) -> Floats:
+        """Likewise for blue beyond red: high for brown, 0 for grey, and negative for blue."""
+        red, green, blue = self.density
+        return np.asarray((blue - red) / (np.abs(green) + PALE))
+
+    @cached_property
+    def brown(self) -> Floats:
+        """From 0 to 1, how far each pixel is brown: pigmented, and darker in blue than in green."""
+        return np.asarray(ramp(self.warmth - self.redness, 0.03, 0.18) * ramp(self.pigment, 0.15, 0.35))
+
+    @cached_property
+    def pink(self) -> Floats:
+        """From 0 to 1, how far each pixel is pink or red: darkest in green."""
+        return np.asarray(ramp(self.warmth - self.redness, 0.1, -0.04) * ramp(self.redness, 0.06, 0.22))
+
+    @cached_property
     def typical_pigment(self) -> float:
         return rms(self.pigment[self.mask]) + FAINT
 
@@ -91,6 +114,15 @@ class Plate:
     def share(self, found: Mask) -> Finding:
         """The percentage of the lesion that `found` covers."""
         return self.finding(100 * np.count_nonzero(found & self.mask) / np.count_nonzero(self.mask), found)
+
+    def cover(self, degree: Floats) -> Finding:
+        """The same, where each pixel counts to a degree from 0 to 1."""
+        return self.finding(100 * degree[self.mask].mean(), degree)
+
+
+def ramp(values: Floats, start: float, full: float) -> Floats:
+    """0 at `start`, 1 at `full`, straight between them and level beyond."""
+    return np.asarray(np.clip((values - np.float32(start)) / np.float32(full - start), 0, 1))
 
 
 def blur(values: Floats, sigma: float) -> Floats:

@@ -46,20 +46,24 @@ class View:
 
     @cached_property
     def chart(self) -> Plate:
-        axes, close_up = self.lesion.axes, self.close_up
+        cover = self.charted(self.close_up.mask.astype(np.float32))
+        ratio = self.charted(self.close_up.ratio, SOFTNESS, cv2.BORDER_REPLICATE)
+        return Plate(ratio, cover >= cover.max() / 2, self._chart_placement, self.close_up.photo_shape)
+
+    def charted(self, values: Floats, softness: float = 0, border: int = cv2.BORDER_CONSTANT) -> Floats:
+        """`values`, which are lined up with the close-up, on the chart."""
+        to_close_up = self._chart_placement - self.close_up.placement * [0, 0, 1]
+        half_step = float(np.sqrt(max(np.linalg.det(to_close_up[:, :2]), 1))) / 2
+        smooth = blur(values, float(np.hypot(half_step, softness)))
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(smooth, to_close_up, X.shape, flags=flags, borderMode=border)
+
+    @cached_property
+    def _chart_placement(self) -> Floats:
+        axes = self.lesion.axes
         cos, sin = np.cos(axes.angle), np.sin(axes.angle)
         stretch = np.array([[cos, -sin], [sin, cos]]) * [axes.major, axes.minor] / (2 * CHART_RADIUS)
-        placement = np.column_stack([stretch, [axes.x, axes.y] - stretch.sum(axis=1) * (CHART_SIZE - 1) / 2])
-        to_close_up = placement - close_up.placement * [0, 0, 1]
-        half_step = float(np.sqrt(max(np.linalg.det(stretch), 1))) / 2
-
-        def charted(values: Floats, sigma: float, border: int) -> Floats:
-            flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-            return cv2.warpAffine(blur(values, sigma), to_close_up, X.shape, flags=flags, borderMode=border)
-
-        cover = charted(close_up.mask.astype(np.float32), half_step, cv2.BORDER_CONSTANT)
-        ratio = charted(close_up.ratio, float(np.hypot(half_step, SOFTNESS)), cv2.BORDER_REPLICATE)
-        return Plate(ratio, cover >= cover.max() / 2, placement, close_up.photo_shape)
+        return np.column_stack([stretch, [axes.x, axes.y] - stretch.sum(axis=1) * (CHART_SIZE - 1) / 2])
 
     @cached_property
     def tints(self) -> Floats:
