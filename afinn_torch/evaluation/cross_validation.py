@@ -15,6 +15,7 @@ from afinn_torch.evaluation.answers import Answers, Learner, Sample, rule_answer
 from afinn_torch.evaluation.assessment import RULES, subgroups
 from afinn_torch.evaluation.folds import Fold, k_folds, leave_one_out, own_split
 from afinn_torch.evaluation.report import Evaluation, for_every_row, make_report, prediction_table
+from afinn_torch.membership.travelling import with_own_families
 from afinn_torch.rules.rulebase import OutsideTrainingWarning
 from afinn_torch.training import Config, fit_rules
 
@@ -83,7 +84,7 @@ def answer_folds(
                 raise InputError(
                     "a fold would learn from a single class; each class needs rows in at least two separate groups"
                 )
-    return parallel_map(partial(_answer_fold, learner, sample), folds, workers, description)
+    return parallel_map(with_own_families(partial(_answer_fold, learner, sample)), folds, workers, description)
 
 
 def pooled(answers: Iterable[Answers]) -> Answers:
