@@ -24,7 +24,8 @@ _FOLDER_VARIABLE = "AFINN_RUN_FOLDER"  # Lightning starts the other ranks with t
 
 def run_contents(folder: Path) -> Contents:
     """What `train` and `refit` write."""
-    curves = [file.relative_to(folder).as_posix() for file in folder.glob("tensorboard/*/events.out.tfevents.*")]
+    logs = [*folder.glob("tensorboard/*/events.out.tfevents.*"), *folder.glob("tensorboard/*/hparams.yaml")]
+    curves = [file.relative_to(folder).as_posix() for file in logs]
     signature = ("metrics.json", '"training_rows"')
     return Contents("a training run", _RUN_FILES, signature, curves)
 

@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -202,6 +203,13 @@ def test_resume_knows_its_own_table(table, capsys):
     pd.read_csv(table)[:102].to_csv("t.csv", index=False)
     assert main(command) == 2
     assert "other rows or settings" in capsys.readouterr().err
+
+
+def test_a_run_without_its_record_is_replaced_and_nothing_beside_it(run, table):
+    shutil.copytree(run, "copy", ignore=shutil.ignore_patterns(".afinn"))
+    Path("copy/tensorboard/notes.txt").write_text("mine")
+    assert main(["train", *options(table, "--out", "copy", "--folds", "0", "--epochs", "2", "--overwrite")]) == 0
+    assert sorted(entry.name for entry in Path("copy/tensorboard").iterdir()) == ["all-rows", "notes.txt"]
 
 
 def test_runs_at_once_get_folders_of_their_own():
