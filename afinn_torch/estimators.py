@@ -1,8 +1,7 @@
 """scikit-learn estimators. They print nothing, write no file, and leave global seeds and threads alone."""
 
-import inspect
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, Self
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Final, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -12,33 +11,43 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from afinn_features.files import StrPath
-from afinn_torch.data.cases import Label
-from afinn_torch.data.encoding import Floats, Table, as_frame
+from afinn_torch.data.encoding import Floats, Table, as_frame, on_host
+from afinn_torch.data.layout import Label, plain_labels, read_targets
 from afinn_torch.membership import Family, find_family
 from afinn_torch.rules.links import decide
 
 if TYPE_CHECKING:
     from lightning.pytorch import Callback
 
+FROM_CONFIG: Final = "config"  # the default of a setting: whatever the config says
+Unset = Literal["config"]
 Membership = Family | Sequence[Family] | Mapping[str | int, Family]
+Directions = Mapping[str | int, int] | Sequence[int] | None
+Part = Callable[..., Any] | str | Mapping[str, Any] | None
 RandomState = int | np.random.RandomState | None
+
+_SETTINGS = ("max_rules", "max_conditions", "regularisation", "class_weight", "sensitivity")
+_PARTS = ("given_rules", "loss", "penalty", "optimizer")
 
 
 class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
     def _fit(self, X: Table, y: Any, **options: Any) -> Self:
         from afinn_torch.training import Config, fit_rules  # Lightning is slow to import, and predicting needs none
 
-        config = Config.load(self.config)
-        defaults = inspect.signature(type(self)).parameters
-        settings = {
-            name: value
-            for name in ("max_rules", "max_conditions", "regularisation", "class_weight", "sensitivity")
-            if name in defaults and (value := getattr(self, name)) != defaults[name].default
-        }
-        if self.membership != "gaussian":
-            settings["membership"] = self._family_names(X)
-        trainer = config.trainer | ({} if self.accelerator == "auto" else {"accelerator": self.accelerator})
-        settings["trainer"] = trainer | ({"callbacks": list(self.callbacks)} if self.callbacks else {})
+        config, given = Config.load(self.config), self.get_params(deep=False)
+        settings = {name: given[name] for name in _SETTINGS if given.get(name, FROM_CONFIG) != FROM_CONFIG}
+        settings |= {name: given[name] for name in _PARTS if given[name] is not None}
+        if isinstance(self.membership, Mapping | list | tuple):
+            settings["membership"] = {k: find_family(v).name for k, v in self._by_column("membership", X).items()}
+        elif self.membership != FROM_CONFIG:
+            settings["membership"] = find_family(self.membership).name
+        if self.monotonic_cst is not None:
+            settings["monotonic_cst"] = self._by_column("monotonic_cst", X)
+        settings["trainer"] = config.trainer | dict(self.trainer or {})
+        if self.accelerator != FROM_CONFIG:
+            settings["trainer"]["accelerator"] = self.accelerator
+        if self.callbacks:
+            settings["trainer"]["callbacks"] = [*(settings["trainer"].get("callbacks") or ()), *self.callbacks]
         if isinstance(self.random_state, np.random.RandomState):
             settings["seed"] = int(self.random_state.randint(1 << 31))
         elif self.random_state is not None:
@@ -46,19 +55,19 @@ class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
         self.rules_ = fit_rules(X, y, config.changed(settings, origin=type(self).__name__), **options)
         return self
 
-    def _family_names(self, X: Table) -> str | dict[str, str]:
-        asked = self.membership
-        if not isinstance(asked, Mapping | list | tuple):
-            return find_family(asked).name
+    def _by_column(self, argument: str, X: Table) -> dict[str, Any]:
+        """An argument that is given for each column in order, or by a column's name or position."""
+        asked = getattr(self, argument)
         if not isinstance(asked, Mapping):
             if len(asked) != self.n_features_in_:
-                raise ValueError(f"membership lists {len(asked)} families for {self.n_features_in_} features")
-            asked = dict(enumerate(asked))
+                raise ValueError(f"{argument} has {len(asked)} entries for {self.n_features_in_} features")
+            asked = dict(enumerate(asked.tolist() if isinstance(asked, np.ndarray) else asked))
         names = dict(enumerate(as_frame(X).columns))
-        return {names.get(key, str(key)): find_family(family).name for key, family in asked.items()}
+        return {names.get(key, str(key)): value for key, value in asked.items()}
 
     def _table(self, X: Table, *, reset: bool) -> Table:
         """A DataFrame passes as it is: the rules find their columns by name, in any order."""
+        X = X.to_pandas() if hasattr(X, "to_pandas") else on_host(X)
         if isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype == object and any(isinstance(v, str) for v in X.flat):
             X = pd.DataFrame(X).infer_objects()
         if reset:
@@ -71,14 +80,9 @@ class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
 
     @property
     def feature_importances_(self) -> Floats:
-        """For each column, the share of training cases decided by rules that use it, scaled to add up to 1."""
+        """Each column's share in the variation of the rules' contributions. They add up to 1, unless there is no rule."""
         check_is_fitted(self)
-        shares = dict.fromkeys(self.rules_.model.columns, 0.0)
-        for rule in self.rules_.model.rules:
-            for condition in rule.conditions:
-                shares[condition.input] += rule.decides or 0.0
-        total = sum(shares.values()) or 1.0
-        return np.array([share / total for share in shares.values()])
+        return self.rules_.feature_importances_
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -93,14 +97,20 @@ class AFINNClassifier(ClassifierMixin, _RuleEstimator):  # type: ignore[misc]
 
     Args:
         membership: a family, a list with one for each column, or a mapping from column (or "*") to family.
-        max_rules: a hard limit; by default the larger of 12 and 3 x classes.
-        max_conditions: a hard limit for each rule; None gives dense rules.
-        regularisation: a factor on the penalties, which already adapt to the table.
+        max_rules: a hard limit; by default the larger of 20 and 3 x classes.
+        max_conditions: a hard limit for each learned rule; by default 4, and None sets none.
+        monotonic_cst: by column, 1 where the positive class's risk may only rise, and -1 where it may only fall.
+        given_rules: sentences that training keeps, such as "IF age above 65 AND smoker is yes THEN +1".
+        regularisation: a factor on the penalties and on the price of a rule.
         class_weight: "balanced", or a weight for each class. It shifts the probabilities.
         sensitivity: for two classes, set the threshold to reach this on held-out predictions. Costs five more fits.
-        positive: the class that sensitivity and scores speak of; by default `classes_[1]`.
-        config: "paper" or a YAML file. Arguments that differ from their defaults override it.
+        positive: the class that points, directions and sensitivity speak of; by default `classes_[1]`.
+        loss: from outputs and targets, both (rows, outputs), to a loss for each row.
+        penalty: from the network to a term that is added to the mean loss.
+        optimizer: from the network's parameters to a torch optimiser.
+        config: "paper" or a YAML file. It supplies every setting that is left at "config".
         callbacks: more Lightning callbacks.
+        trainer: arguments of Lightning's Trainer.
         random_state: None takes the config's seed, 0 by default, so that fits repeat.
 
     Attributes:
@@ -110,39 +120,51 @@ class AFINNClassifier(ClassifierMixin, _RuleEstimator):  # type: ignore[misc]
 
     def __init__(
         self,
-        membership: Membership = "gaussian",
+        membership: Membership = FROM_CONFIG,
         *,
-        max_rules: int | None = None,
-        max_conditions: int | None = 4,
-        regularisation: float = 1.0,
-        class_weight: Literal["balanced"] | Mapping[Any, float] | None = None,
-        sensitivity: float | None = None,
+        max_rules: int | Unset | None = FROM_CONFIG,
+        max_conditions: int | Unset | None = FROM_CONFIG,
+        monotonic_cst: Directions = None,
+        given_rules: Sequence[str] | str | None = None,
+        regularisation: float | Unset = FROM_CONFIG,
+        class_weight: Literal["balanced"] | Mapping[Any, float] | Unset | None = FROM_CONFIG,
+        sensitivity: float | Unset | None = FROM_CONFIG,
         positive: Label | None = None,
+        loss: Part = None,
+        penalty: Part = None,
+        optimizer: Part = None,
         config: StrPath | None = None,
-        accelerator: str = "auto",
+        accelerator: str = FROM_CONFIG,
         callbacks: "Sequence[Callback] | None" = None,
+        trainer: Mapping[str, Any] | None = None,
         random_state: RandomState = None,
     ) -> None:
         self.membership = membership
         self.max_rules = max_rules
         self.max_conditions = max_conditions
+        self.monotonic_cst = monotonic_cst
+        self.given_rules = given_rules
         self.regularisation = regularisation
         self.class_weight = class_weight
         self.sensitivity = sensitivity
         self.positive = positive
+        self.loss = loss
+        self.penalty = penalty
+        self.optimizer = optimizer
         self.config = config
         self.accelerator = accelerator
         self.callbacks = callbacks
+        self.trainer = trainer
         self.random_state = random_state
 
     def fit(self, X: Table, y: Any, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None) -> Self:
-        """Learn the rules. Rows that share a group stay together when the threshold is set."""
+        """Learn the rules. Rows that share a group, such as a patient's visits, are held out together."""
         X = self._table(X, reset=True)
-        labels = pd.Series(column_or_1d(y, warn=True), name=getattr(y, "name", None))
-        if not labels.isna().any():  # missing labels get a clearer message from the fit
-            check_classification_targets(labels.to_numpy())
+        is_column = isinstance(y, pd.Series) or hasattr(y, "to_list")
+        labels = read_targets(y if is_column else column_or_1d(on_host(y), warn=True)).iloc[:, 0]
+        check_classification_targets(plain_labels(labels))
         self._fit(X, labels, positive=self.positive, sample_weight=sample_weight, groups=groups)
-        self.classes_ = np.unique(column_or_1d(y))
+        self.classes_ = np.unique(plain_labels(labels))
         return self
 
     def predict_proba(self, X: Table) -> Floats:
@@ -161,31 +183,43 @@ class AFINNRegressor(RegressorMixin, _RuleEstimator):  # type: ignore[misc]
 
     def __init__(
         self,
-        membership: Membership = "gaussian",
+        membership: Membership = FROM_CONFIG,
         *,
-        max_rules: int | None = None,
-        max_conditions: int | None = 4,
-        regularisation: float = 1.0,
+        max_rules: int | Unset | None = FROM_CONFIG,
+        max_conditions: int | Unset | None = FROM_CONFIG,
+        monotonic_cst: Directions = None,
+        given_rules: Sequence[str] | str | None = None,
+        regularisation: float | Unset = FROM_CONFIG,
+        loss: Part = None,
+        penalty: Part = None,
+        optimizer: Part = None,
         config: StrPath | None = None,
-        accelerator: str = "auto",
+        accelerator: str = FROM_CONFIG,
         callbacks: "Sequence[Callback] | None" = None,
+        trainer: Mapping[str, Any] | None = None,
         random_state: RandomState = None,
     ) -> None:
         self.membership = membership
         self.max_rules = max_rules
         self.max_conditions = max_conditions
+        self.monotonic_cst = monotonic_cst
+        self.given_rules = given_rules
         self.regularisation = regularisation
+        self.loss = loss
+        self.penalty = penalty
+        self.optimizer = optimizer
         self.config = config
         self.accelerator = accelerator
         self.callbacks = callbacks
+        self.trainer = trainer
         self.random_state = random_state
 
     def fit(self, X: Table, y: Any, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None) -> Self:
-        """Learn the rules. No row is held out, so `groups` changes nothing."""
+        """Learn the rules. Rows that share a group, such as a patient's visits, are held out together."""
         X = self._table(X, reset=True)
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
-        y = y if isinstance(y, pd.Series | pd.DataFrame) else np.asarray(y)
+        y = y if hasattr(y, "to_numpy") else np.asarray(on_host(y))
         self._target_shape = y.shape[1:]
         return self._fit(X, y, classify=False, sample_weight=sample_weight, groups=groups)
 

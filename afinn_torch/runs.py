@@ -1,7 +1,6 @@
 """A training run: the fit, its folds, and the files that describe it."""
 
 import json
-import math
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,18 +10,15 @@ from lightning.pytorch.loggers import TensorBoardLogger
 
 from afinn_features.files import write_text
 from afinn_features.tables import Cohort
-from afinn_torch.data.cases import Cases
-from afinn_torch.data.encoding import Floats
-from afinn_torch.evaluation.figures import model_figures
 from afinn_torch.reports import write_report
 from afinn_torch.rules import RuleBase
-from afinn_torch.rules.building import scores_for, with_records
 from afinn_torch.rules.file import FILE_NAME
-from afinn_torch.rules.schema import Model
+from afinn_torch.rules.inference import Engine
+from afinn_torch.rules.performance import flat_figures
 from afinn_torch.training import Config
 from afinn_torch.training.checkpoints import LatestCheckpoint
-from afinn_torch.training.fit import Observers, fit_cases, positive_class
-from afinn_torch.training.held_out import held_out_scores, with_threshold
+from afinn_torch.training.fit import Observers, fit_cases
+from afinn_torch.training.learning import complete, encode
 
 METRICS_VERSION = 1
 CHECKPOINT = "last.ckpt"
@@ -41,27 +37,28 @@ def train_run(cohort: Cohort, config: Config, work: Path, *, is_first_process: b
 
     Returns None on DDP ranks other than the first.
     """
-    cases = Cases.of(cohort.inputs, cohort.target, classify=cohort.task == "classification")
-    positive, canonical = positive_class(cases, cohort.positive, config), cases.canonical()
+    roles = {"classify": cohort.task == "classification", "positive": cohort.positive, "groups": cohort.groups}
+    layout, cases = encode(cohort.inputs, cohort.target, config, **roles)
     checkpoint = work / CHECKPOINT
     logger = _logger(work, "all-rows")
     observers = Observers(logger, [LatestCheckpoint(checkpoint)], checkpoint if checkpoint.exists() else None)
-    fitted = fit_cases(canonical, config, positive, observers)
+    fitted = fit_cases(layout, cases.canonical(), config, observers)
     if not is_first_process:
         return None
 
-    model, held_out = fitted.model.changed(extraction=cohort.extraction), None
-    if config.sensitivity is not None or 2 <= config.folds <= len(np.unique(cohort.groups)):
-        shutil.rmtree(work / "tensorboard" / "first-fold", ignore_errors=True)
-        held_out = held_out_scores(cases, cohort.groups, config, positive, _logger(work, "first-fold"))
-        if config.sensitivity is not None:
-            model = with_threshold(model, cases, held_out, config.sensitivity)
-    rules = RuleBase(with_records(model, canonical))
-    figures = {"training_rows": _figures(model, cases, scores_for(model, cases))}
+    shutil.rmtree(work / "tensorboard" / "first-fold", ignore_errors=True)
+    with_folds = 2 <= config.folds <= len(np.unique(cohort.groups))
+    learned = complete(fitted, layout, cases, config, with_folds=with_folds, logger=_logger(work, "first-fold"))
+    model, held_out, truth = (
+        learned.rules.model.changed(extraction=cohort.extraction),
+        learned.held_out,
+        layout.truth(cases),
+    )
+    rules, figures = RuleBase(model), {"training_rows": flat_figures(model, truth, Engine(model).scores(layout, cases))}
     if held_out is not None:
-        figures["held_out_rows"] = _figures(model, cases, held_out)
+        figures["held_out_rows"] = flat_figures(model, truth, held_out)
 
-    sizes = {"rows": len(cases), "rules": len(rules), "conditions": rules.n_conditions}
+    sizes = {"rows": cases.size, "rules": len(rules), "conditions": rules.n_conditions}
     metrics = {"format_version": METRICS_VERSION, **sizes, "folds": 0 if held_out is None else config.folds, **figures}
     write_text(work / "metrics.json", json.dumps(metrics, indent=1, ensure_ascii=False) + "\n")
     write_text(work / "config.yaml", config.to_yaml())
@@ -76,11 +73,3 @@ def train_run(cohort: Cohort, config: Config, work: Path, *, is_first_process: b
 
 def _logger(work: Path, name: str) -> TensorBoardLogger:
     return TensorBoardLogger(work / "tensorboard", name="", version=name, default_hp_metric=False)
-
-
-def _figures(model: Model, cases: Cases, scores: Floats) -> dict[str, float | None]:
-    return {
-        name if len(model.targets) == 1 else f"{name} {target}": float(value) if math.isfinite(value) else None
-        for target, figures in model_figures(model, cases.targets, scores).items()
-        for name, value in figures.items()
-    }

@@ -33,7 +33,7 @@ from afinn_torch.evaluation.baselines import baselines
 from afinn_torch.evaluation.cross_validation import answer_folds, cross_validate, learn_rules, pooled
 from afinn_torch.evaluation.folds import Fold
 from afinn_torch.evaluation.intervals import resample
-from afinn_torch.evaluation.metrics import auc, binary_figures
+from afinn_torch.metrics import auc, binary_figures
 from afinn_torch.screening import Decision, Screener, Screening
 from afinn_torch.training import Config
 

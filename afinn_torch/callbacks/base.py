@@ -1,4 +1,4 @@
-"""What all structure callbacks share: when to edit, and keeping the optimiser and the other ranks in step."""
+"""What the callbacks share: finding the layer and its cases, and when to edit."""
 
 import math
 from bisect import bisect
@@ -8,52 +8,46 @@ from typing import Any
 
 import torch
 from lightning.pytorch import Callback, LightningModule, Trainer
-from torch import Tensor, distributed
+from torch import Tensor
 
-from afinn_torch.callbacks.evidence import Sample
+from afinn_torch.callbacks.aftermath import Snapshot, follow_edit, share_edit
 from afinn_torch.callbacks.recording import Recorder
+from afinn_torch.data.cases import Cases
 from afinn_torch.network import AFINN
-from afinn_torch.objectives import Objective
+from afinn_torch.objectives import Loss, Objective
 
 
-class StructureCallback(Callback):
-    """Edits a rule layer at the start of the epochs that fall at `times`, given as shares of the whole run.
-
-    A subclass writes `edit`. It runs on the first rank alone, and its result is broadcast.
+class RuleCallback(Callback):
+    """Watches one rule layer, and knows a sample of its training cases.
 
     Args:
-        network: the layer to edit; by default the only AFINN in the LightningModule.
+        network: the layer; by default the only AFINN in the LightningModule.
         targets: picks the layer's targets out of a batch; by default `batch[1]`.
-        objective: by default cross-entropy for whole-number or 0/1 targets, and squared error for others.
+        objective: by default cross-entropy for class numbers and for 0/1 targets, and squared error for others.
 
-    A module with a `rule_sample` attribute supplies the rows to judge by. In any other, they are recorded as they
-    reach the layer, so the first edit waits until one epoch has run.
+    A module with the attributes `rule_sample` and `rule_loss` supplies both. In any other, cases are recorded as they
+    reach the layer, so there are none until one batch has run.
     """
 
     def __init__(
         self,
-        times: Sequence[float],
         *,
         network: AFINN | None = None,
         targets: Callable[[Any], Tensor] | None = None,
         objective: Objective | None = None,
     ) -> None:
-        self.times = sorted(times)
         self._given_network, self._targets, self._objective = network, targets or itemgetter(1), objective
         self._recorder: Recorder | None = None
-        self._times_done = 0
+        self._loss: Loss | None = None
 
-    def edit(self, network: AFINN, sample: Sample, step: int) -> None:
-        """Change the network. `step` is the position in `times`; several times that fall in one epoch give one call."""
-        raise NotImplementedError
-
-    def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
-        if stage == "fit":
-            self._times_done = 0  # a checkpoint is restored after this
+    def loss_on(self, sample: Cases) -> Loss:
+        """The loss that rules are judged by."""
+        return self._loss or Loss.of(sample, self._objective)
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._loss = getattr(pl_module, "rule_loss", None)
         if not hasattr(pl_module, "rule_sample"):
-            self._recorder = Recorder(self._network(pl_module), self._targets, self._objective)
+            self._recorder = Recorder(self._network(pl_module), self._targets)
 
     def on_train_batch_end(
         self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int
@@ -61,22 +55,10 @@ class StructureCallback(Callback):
         if self._recorder:
             self._recorder.record(batch, first_of_epoch=batch_idx == 0)
 
-    def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        # At an epoch's end, a checkpoint would pair the edited weights with the old score.
-        due = bisect(self.times, progress(trainer) + 1e-9)
-        if due > self._times_done and self._apply(trainer, pl_module, due - 1):
-            self._times_done = due
-
     def teardown(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
         if self._recorder:
             self._recorder.close()
-            self._recorder = None
-
-    def state_dict(self) -> dict[str, Any]:
-        return {"times_done": self._times_done}
-
-    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        self._times_done = state_dict["times_done"]
+        self._recorder = self._loss = None
 
     def _network(self, pl_module: LightningModule) -> AFINN:
         if self._given_network is not None:
@@ -86,45 +68,69 @@ class StructureCallback(Callback):
             raise ValueError(f"the module holds {len(found)} AFINN layers; give {type(self).__name__} one as network=")
         return found[0]
 
-    def _apply(self, trainer: Trainer, pl_module: LightningModule, step: int) -> bool:
-        sample = self._recorder.sample(trainer.world_size) if self._recorder else pl_module.rule_sample
-        if not isinstance(sample, Sample):
+    def _sample(self, trainer: Trainer, pl_module: LightningModule) -> Cases | None:
+        return self._recorder.sample(trainer.world_size) if self._recorder else getattr(pl_module, "rule_sample", None)
+
+
+class StructureCallback(RuleCallback):
+    """Edits a rule layer at the start of the epochs in which `times` fall, given as shares of the whole run.
+
+    A subclass writes `edit`. It runs on the first rank alone, and its result is broadcast. The other arguments are
+    `network`, `targets` and `objective`, as for any RuleCallback.
+    """
+
+    def __init__(self, times: Sequence[float], **where: Any) -> None:
+        super().__init__(**where)
+        self.times = sorted(times)
+        self.times_done = 0
+
+    def edit(self, network: AFINN, sample: Cases, step: int) -> None:
+        """Change the network. `step` is the position in `times`; several times that fall in one epoch give one call."""
+        raise NotImplementedError
+
+    def finish(self, network: AFINN, sample: Cases) -> None:
+        """Make good whatever must hold of the final network, however early training ends."""
+
+    def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
+        if stage == "fit":
+            self.times_done = 0  # a checkpoint is restored after this
+
+    def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        # At an epoch's end, a checkpoint would pair the edited weights with the old score.
+        due = bisect(self.times, (trainer.current_epoch + 1) / total_epochs(trainer) - 1e-9)
+        if due > self.times_done and self._apply(trainer, pl_module, lambda *given: self.edit(*given, due - 1)):
+            self.times_done = due
+
+    def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if type(self).finish is not StructureCallback.finish:
+            self._apply(trainer, pl_module, self.finish, last=True)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"times_done": self.times_done}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self.times_done = state_dict["times_done"]
+
+    def _apply(
+        self, trainer: Trainer, pl_module: LightningModule, edit: Callable[[AFINN, Cases], None], last: bool = False
+    ) -> bool:
+        if (sample := self._sample(trainer, pl_module)) is None:
             return False
         network = self._network(pl_module)
-        rules, conditions = network.rule_mask.clone(), network.condition_mask.clone()
+        before = Snapshot.of(network)
         if trainer.is_global_zero:
             with torch.no_grad():
-                self.edit(network, sample, step)
-        if trainer.world_size > 1:
-            for tensor in network.state_dict().values():
-                distributed.broadcast(tensor, src=0)
-            network.refresh()
-        _forget_moments(trainer, network, rules ^ network.rule_mask, conditions ^ network.condition_mask)
-        for logger in trainer.loggers:
-            changes = {"rules": (network.rule_mask, rules), "conditions": (network.condition_mask, conditions)}
-            events = {
-                f"edits/{type(self).__name__}/{name}": float(now.sum() - before.sum())
-                for name, (now, before) in changes.items()
-            }
-            logger.log_metrics(events, step=trainer.current_epoch)
+                edit(network, sample)
+        share_edit(trainer, network)
+        follow_edit(trainer, pl_module, network, before, type(self).__name__, last=last)
         return True
 
 
-def progress(trainer: Trainer) -> float:
-    """The share of the run that lies before the current epoch."""
-    by_steps = math.ceil(trainer.max_steps / trainer.num_training_batches)
+def total_epochs(trainer: Trainer) -> int:
+    """How many the run will have, unless it is stopped early."""
+    steps = math.ceil(min(trainer.num_training_batches, 1e12) / trainer.accumulate_grad_batches)
+    by_steps = math.ceil(trainer.max_steps / max(steps, 1))
     limits = [epochs for epochs in (trainer.max_epochs, by_steps) if epochs is not None and epochs > 0]
     if not limits:
         raise ValueError("rules are edited at shares of the whole run, so the Trainer needs max_epochs or max_steps")
-    return trainer.current_epoch / min(limits)
-
-
-def _forget_moments(trainer: Trainer, network: AFINN, rules: Tensor, conditions: Tensor) -> None:
-    """A slot that was switched on or off must not inherit the momentum of what was there before."""
-    changed: list[tuple[Tensor, Tensor]] = [(network.consequents, rules.nonzero()[:, 0])]
-    changed += [(values, conditions) for values in (network.raw_centres, network.raw_widths, *network.raw_shapes)]
-    for optimizer in trainer.optimizers:
-        for parameter, where in changed:
-            for moment in optimizer.state.get(parameter, {}).values():
-                if isinstance(moment, Tensor) and moment.shape == parameter.shape:
-                    moment[where] = 0
+    return min(limits)

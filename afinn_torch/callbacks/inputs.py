@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from afinn_torch.callbacks.base import StructureCallback
-from afinn_torch.callbacks.evidence import Sample
+from afinn_torch.data.cases import Cases
 from afinn_torch.network import AFINN
 
 
@@ -21,15 +21,14 @@ class InputPruning(StructureCallback):
         super().__init__(times, **where)
         self.min_effect = min_effect
 
-    def edit(self, network: AFINN, sample: Sample, step: int) -> None:
-        slots, features = network.condition_mask.nonzero().T
-        log_firing = network.log_firing(sample.inputs)
-        logs = network.log_memberships(sample.inputs) / network.root
-        readout = network.consequents.T.to(log_firing.dtype)
-        outputs = readout @ log_firing.softmax(0)
-        effects = torch.zeros(network.n_features, device=slots.device)
+    def edit(self, network: AFINN, sample: Cases, step: int) -> None:
+        features, logs = network.wiring.features, network.log_memberships(sample.inputs)
+        outputs = network(sample.inputs)
+        effects = torch.zeros(network.n_features, device=features.device)
         for feature in features.unique().tolist():
             own = features == feature
-            moved = readout @ log_firing.index_add(0, slots[own], -logs[own]).softmax(0) - outputs
-            effects[feature] = (moved.square().sum(0) * sample.weights).sum().sqrt()
-        network.remove_conditions(network.condition_mask & (effects < self.min_effect * effects.max()))
+            without = network.log_firing_from(logs * ~own[:, None])
+            moved = network.outputs_from(network.firing_from(without)) - outputs
+            effects[feature] = (moved.square().sum(1) * sample.weights).sum().sqrt()
+        idle = effects < self.min_effect * effects.max()
+        network.remove_conditions(network.condition_mask & idle & ~network.given[:, None])

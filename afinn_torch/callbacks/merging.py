@@ -7,16 +7,17 @@ import torch
 from torch.nn import functional
 
 from afinn_torch.callbacks.base import StructureCallback
-from afinn_torch.callbacks.evidence import Sample, Standing
+from afinn_torch.data.cases import Cases
 from afinn_torch.network import AFINN
 
-CONSEQUENT_TOLERANCE = 0.2  # as a share of the range of all consequents
+CONSEQUENT_TOLERANCE = 0.2  # of averaged rules, as a share of the range of all consequents
 
 
 class RuleMerging(StructureCallback):
-    """Merges rules that fire on the same rows and conclude much the same.
+    """Merges rules that fire on the same rows and conclude much the same. The one with more firing stays.
 
-    The rule with more firing stays. Its consequent, and the terms that both have, move to their weighted mean.
+    An added rule takes on the other's points. An averaged rule's consequent, and the terms that both have, move to
+    their weighted mean.
 
     Args:
         similarity: the cosine between two rules' firings from which they count as the same.
@@ -26,27 +27,42 @@ class RuleMerging(StructureCallback):
         super().__init__(times, **where)
         self.similarity = similarity
 
-    def edit(self, network: AFINN, sample: Sample, step: int) -> None:
-        slots = network.rule_mask.nonzero()[:, 0]
+    def edit(self, network: AFINN, sample: Cases, step: int) -> None:
+        slots = (network.rule_mask & ~network.given).nonzero()[:, 0]
         if len(slots) < 2:
             return
-        standing = Standing(network, sample)
-        firing, consequents = standing.firing[slots], standing.consequents[slots]
+        firing, points = network.firing(sample.inputs)[slots].clamp_min(1e-15), network.points[slots]
+        masses = firing @ sample.weights
+        if network.added:  # the base takes up whatever two rules have in common everywhere
+            firing = firing - (masses / sample.weights.sum())[:, None]
+            agree = (points[:, None].sign() == points.sign()).all(2)
+        else:
+            extent = (network.points.amax(0) - network.points.amin(0)).max()
+            agree = ((points[:, None] - points).abs() <= CONSEQUENT_TOLERANCE * extent).all(2)
         direction = functional.normalize(firing * sample.weights.sqrt(), dim=1)
-        extent = standing.consequents.amax(0) - standing.consequents.amin(0)
-        agree = ((consequents[:, None] - consequents).abs() <= CONSEQUENT_TOLERANCE * extent.max()).all(2)
         pairs = (direction @ direction.T >= self.similarity) & agree
-        mass = dict(zip(slots.tolist(), (firing @ sample.weights).tolist(), strict=True))
+        mass = dict(zip(slots.tolist(), masses.tolist(), strict=True))
 
         merged: list[int] = []
         for pair in slots[pairs.triu(1).nonzero()].tolist():
             if not set(pair) & set(merged):
                 leaves, stays = sorted(pair, key=mass.__getitem__)
-                share = mass[leaves] / (mass[leaves] + mass[stays])
-                both = network.condition_mask[pair].all(0) & (network.mirrored[leaves] == network.mirrored[stays])
-                for values in (network.raw_centres, network.raw_widths, *network.raw_shapes):
-                    values[stays] = torch.where(both, values[stays].lerp(values[leaves], share), values[stays])
-                network.consequents[stays] = network.consequents[stays].lerp(network.consequents[leaves], share)
-                mass[stays] += mass[leaves]
+                if network.added:
+                    network.consequents[stays] += network.points[leaves]
+                    network.consequents[-1] += (
+                        network.points[leaves] * (mass[leaves] - mass[stays]) / sample.weights.sum()
+                    )
+                else:
+                    _move_towards(network, stays, leaves, mass[leaves] / (mass[leaves] + mass[stays]))
+                    mass[stays] += mass[leaves]
                 merged.append(leaves)
-        network.remove_rules(merged)
+        if merged:
+            network.remove_rules(merged)
+
+
+def _move_towards(network: AFINN, stays: int, leaves: int, share: float) -> None:
+    alike = (network.placement[stays] == network.placement[leaves]).all(1)
+    both = network.condition_mask[[stays, leaves]].all(0) & alike
+    for values in network.condition_parameters:
+        values[stays] = torch.where(both, values[stays].lerp(values[leaves], share), values[stays])
+    network.consequents[stays] = network.consequents[stays].lerp(network.consequents[leaves], share)

@@ -1,4 +1,4 @@
-"""Gathers a Sample inside someone else's LightningModule, by watching what reaches the rule layer."""
+"""Gathers a sample of Cases inside someone else's LightningModule, by watching what reaches the rule layer."""
 
 from collections import deque
 from collections.abc import Callable
@@ -8,9 +8,8 @@ import torch
 from torch import Tensor, distributed
 from torch.nn import functional
 
-from afinn_torch.callbacks.evidence import Sample
+from afinn_torch.data.cases import Cases
 from afinn_torch.network import AFINN
-from afinn_torch.objectives import CrossEntropy, Objective, SquaredError
 
 RECORDED_ROWS = 2000
 
@@ -18,8 +17,8 @@ RECORDED_ROWS = 2000
 class Recorder:
     """Keeps the layer's latest training inputs beside the targets of their batches."""
 
-    def __init__(self, network: AFINN, targets: Callable[[Any], Tensor], objective: Objective | None) -> None:
-        self._network, self._targets_of, self._objective = network, targets, objective
+    def __init__(self, network: AFINN, targets: Callable[[Any], Tensor]) -> None:
+        self._network, self._targets_of = network, targets
         self._latest: Tensor | None = None
         self._batches: deque[tuple[Tensor, Tensor]] = deque()
         self._held = self._seen = 0
@@ -43,7 +42,7 @@ class Recorder:
         while self._held - len(self._batches[0][0]) >= RECORDED_ROWS:
             self._held -= len(self._batches.popleft()[0])
 
-    def sample(self, world_size: int) -> Sample | None:
+    def sample(self, world_size: int) -> Cases | None:
         """The latest rows of every rank, or None before the first batch."""
         if not self._batches:
             return None
@@ -53,13 +52,11 @@ class Recorder:
             parts *= world_size
             distributed.all_gather_object(parts, parts[0])
         all_inputs, all_targets, seen = zip(*parts, strict=True)
-        inputs, targets = torch.cat(all_inputs).float(), torch.cat(all_targets)
-        are_labels = not targets.is_floating_point() or bool(((targets == 0) | (targets == 1)).all())
-        objective = self._objective or (CrossEntropy() if are_labels else SquaredError())
+        inputs, targets = torch.cat(all_inputs), torch.cat(all_targets)
         if targets.shape[1] == 1 and self._network.n_outputs > 1:
             targets = functional.one_hot(targets[:, 0].long(), self._network.n_outputs)
         weights = torch.full((len(inputs),), sum(seen) / len(inputs))
-        return Sample(inputs, targets.T.float(), weights, objective).to(self._network.shift.device)
+        return Cases(inputs, targets, weights).like(self._network.consequents)
 
     def close(self) -> None:
         """Stop watching."""

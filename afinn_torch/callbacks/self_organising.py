@@ -5,13 +5,15 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from afinn_torch.callbacks.base import StructureCallback
-from afinn_torch.callbacks.evidence import Sample
-from afinn_torch.callbacks.vocabulary import place_terms
-from afinn_torch.network import AFINN, Condition, Rule, Term
+from afinn_torch.data.cases import Cases
+from afinn_torch.membership import MembershipFunction
+from afinn_torch.network import AFINN, Condition, Levels, Rule, Term
 
 _GAUSSIAN_REACH = np.sqrt(np.log(2))  # exp(-z²) is 0.5 here
+_SHOULDER_WIDTH = 0.4  # in SDs
 
 
 class SelfOrganisingCreation(StructureCallback):
@@ -29,8 +31,8 @@ class SelfOrganisingCreation(StructureCallback):
         super().__init__((0.0,), **where)
         self.threshold, self.width = threshold, width
 
-    def edit(self, network: AFINN, sample: Sample, step: int) -> None:
-        rows = torch.cat([sample.inputs.float(), sample.targets.T], 1).cpu()
+    def edit(self, network: AFINN, sample: Cases, step: int) -> None:
+        rows = torch.cat([sample.inputs.float(), sample.targets.float()], 1).cpu()
         low, extent = rows.amin(0), rows.amax(0) - rows.amin(0)
         scaled = ((rows - low) / torch.where(extent > 0, extent, 1)).numpy()
         if ((sample.targets == 0) | (sample.targets == 1)).all():
@@ -46,15 +48,24 @@ class SelfOrganisingCreation(StructureCallback):
         for i in extent[: network.n_features].nonzero()[:, 0].tolist():
             if i in network.levels:
                 for rule, own in enumerate(conditions):
-                    own[i] = frozenset(rows[members == rule, i].long().tolist()) - {-1} or frozenset({0})
+                    own[i] = Levels(frozenset(rows[members == rule, i].long().tolist()) - {-1} or frozenset({0}))
                 continue
             inwards = torch.where(means[:, i] > low[i] + extent[i] / 2, -1, 1)
             reach = inwards * self.width * _GAUSSIAN_REACH * extent[i]
-            centres, widths = place_terms(network.families[i], means[:, i], reach, rows[:, i].std())
+            centres, widths = _place_terms(network.families[i], means[:, i], reach, rows[:, i].std())
             for own, centre, width in zip(conditions, centres.tolist(), widths.tolist(), strict=True):
                 own[i] = Term(centre, width)
         rules = map(Rule, conditions, means[:, network.n_features :].tolist())
         network.set_rules(dict(zip(free, rules, strict=False)))
+
+
+def _place_terms(family: MembershipFunction, peak: Tensor, reach: Tensor, sd: Tensor) -> tuple[Tensor, Tensor]:
+    """Centres and widths of terms that hold at `peak` and stop holding at `peak + reach`."""
+    low, high = family.half_range({})
+    if not family.shoulder:
+        return peak, reach.abs() * 2 / (high - low)
+    width = -family.shoulder * reach.sign() * _SHOULDER_WIDTH * sd
+    return peak + reach - (low if family.shoulder > 0 else high) * width, width
 
 
 def _cluster(rows: NDArray[np.float32], threshold: float, capacity: int) -> NDArray[np.int64]:

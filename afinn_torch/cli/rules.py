@@ -53,7 +53,8 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _text(rules: "RuleBase", chosen: str) -> str:
-    from afinn_torch.rules.table import centre_grid, how_to_read
+    from afinn_torch.rules.frames import centre_grid
+    from afinn_torch.rules.page import how_to_read
 
     if chosen in ("text", "table"):
         body = rules if chosen == "text" else centre_grid(rules.model, rules.sentences)

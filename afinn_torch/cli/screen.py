@@ -53,7 +53,8 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"{args.masks} holds no mask named like a photo, such as {found.photos[0].id}_mask.png")
 
     from afinn_features.segmentation.notes import outcome_notes
-    from afinn_torch.rules.table import one_line, percent
+    from afinn_torch.rules.numerals import percent
+    from afinn_torch.rules.page import one_line
     from afinn_torch.screening import Decision
     from afinn_torch.screening.folder import RESULTS, screen_folder
 

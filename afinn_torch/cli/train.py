@@ -77,7 +77,7 @@ def breast_cancer_table() -> "pd.DataFrame":
 
 
 def _show(finished: "Run", folds: int) -> None:
-    from afinn_torch.rules.table import how_to_read
+    from afinn_torch.rules.page import how_to_read
 
     rules = finished.rules
     print(f"\n{len(rules)} rules, {rules.n_conditions} conditions. {how_to_read(rules.model)}\n{rules}\n")

@@ -5,26 +5,36 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import torch
 from numpy.typing import NDArray
 from pandas.api import types
 
 from afinn_features.errors import InputError
 from afinn_torch.data.inputs import CategoryInput, Input, NumberInput
+from afinn_torch.network.records import UNKNOWN_LEVEL
 
 Floats = NDArray[np.float64]
 Table = Any  # a DataFrame, or anything that numpy reads as a matrix
-UNKNOWN_LEVEL = -1
+
+
+def on_host(values: Any) -> Any:
+    """A tensor, from any device, as an array; anything else as it is."""
+    if not isinstance(values, torch.Tensor):
+        return values
+    return (values.float() if values.dtype == torch.bfloat16 else values).numpy(force=True)
 
 
 def as_frame(table: Table, columns: Sequence[str] | None = None) -> pd.DataFrame:
     """A DataFrame with text column names. A table without names takes `columns` in order, or x0, x1, ..."""
     if isinstance(table, pd.Series):
         table = table.to_frame().T
+    elif hasattr(table, "to_pandas"):  # polars or Arrow
+        table = table.to_pandas()
     elif not isinstance(table, pd.DataFrame):
-        array = np.asarray(table)
+        array = np.asarray(on_host(table), dtype=object if isinstance(table, list | tuple) else None)
         if array.ndim != 2:
             raise InputError(f"expected a table of rows and columns, got an array of shape {array.shape}")
-        table = pd.DataFrame(array, columns=getattr(table, "columns", None), copy=False)
+        table = pd.DataFrame(array, columns=getattr(table, "columns", None), copy=False).infer_objects()
     names = [str(name) for name in table.columns]
     if table.columns.equals(pd.RangeIndex(len(names))):
         if columns is not None and len(columns) != len(names):
@@ -60,10 +70,11 @@ def is_categorical(column: "pd.Series[Any]") -> bool:
 def read_levels(column: "pd.Series[Any]") -> tuple[NDArray[np.intp], list[str | None]]:
     """Each cell's index into the column's distinct values, and those values as text; `None` is a missing cell."""
     codes, distinct = pd.factorize(column, use_na_sentinel=False)
-    return codes, [_level_text(value) for value in distinct]
+    return codes, [level_text(value) for value in distinct]
 
 
-def _level_text(value: Any) -> str | None:
+def level_text(value: Any) -> str | None:
+    """A cell as the name of its level."""
     if pd.isna(value):
         return None
     if isinstance(value, bool | np.bool_):
@@ -91,24 +102,31 @@ def level_codes(column: "pd.Series[Any]", levels: Sequence[str | None]) -> NDArr
     return np.array(known, dtype=np.intp)[codes]
 
 
-class Encoder:
-    """Reads a model's inputs out of a table by name, and readies them for the network."""
+def rank_codes(column: "pd.Series[Any]", levels: Sequence[str]) -> Floats:
+    """Each cell's position in an ordered category: NaN where blank, and UNKNOWN_LEVEL for any other text."""
+    return np.where(column.isna(), np.nan, level_codes(column, levels))
 
-    def __init__(self, inputs: Sequence[Input]) -> None:
-        self.inputs = inputs
+
+class Encoder:
+    """Reads a model's inputs out of a table by name, and readies them for the network.
+
+    Added rules take a blank as it is. For averaged rules, a blank number is filled and a blank level is unknown.
+    """
+
+    def __init__(self, inputs: Sequence[Input], added: bool) -> None:
+        self.inputs, self.added = inputs, added
         limits = [_limits(spec) for spec in inputs]
         self._low, self._high, self._fill, self._usual_low, self._usual_high = np.reshape(limits, (-1, 5)).T
+        self._ranked = [i for i, spec in enumerate(inputs) if isinstance(spec, NumberInput) and spec.levels]
 
     def chunks(self, frame: pd.DataFrame, rows: int) -> Iterator[Floats]:
-        """(rows, inputs) blocks of the cells as given: NaN where missing, level codes for categories."""
+        """(rows, inputs) blocks of the cells as given: level codes for categories, and NaN where blank.
+
+        A blank is a level of its own in a category whose training rows had any.
+        """
         if absent := [spec.name for spec in self.inputs if spec.name not in frame.columns]:
             raise InputError(f"the table lacks columns that the rules use: {', '.join(map(repr, absent))}")
-        columns = [
-            level_codes(frame[spec.name], spec.levels)
-            if isinstance(spec, CategoryInput)
-            else read_numbers(frame[spec.name])
-            for spec in self.inputs
-        ]
+        columns = [_read(frame[spec.name], spec) for spec in self.inputs]
         for start in range(0, max(len(frame), 1), rows):
             block = np.empty((len(columns), min(rows, len(frame) - start)))
             for line, column in zip(block, columns, strict=True):
@@ -121,7 +139,12 @@ class Encoder:
         return next(self.chunks(frame, max(len(frame), 1)))
 
     def ready(self, cells: Floats) -> Floats:
-        """Cells as the rules see them: filled where missing, and clipped."""
+        """Cells as the rules see them. An unknown level has no place in an order, so there it counts as a blank."""
+        if self._ranked:
+            cells = cells.copy(order="K")
+            cells[:, self._ranked] = np.where(cells[:, self._ranked] < 0, np.nan, cells[:, self._ranked])
+        if self.added:
+            return cells
         clipped: Floats = np.minimum(np.maximum(cells, self._low), self._high)
         if np.isnan(clipped.sum()):
             np.copyto(clipped, self._fill, where=np.isnan(clipped))
@@ -132,11 +155,19 @@ class Encoder:
         return np.asarray((cells < self._usual_low) | (cells > self._usual_high))
 
 
-def _limits(spec: Input) -> tuple[float, ...]:
+def _read(column: "pd.Series[Any]", spec: Input) -> NDArray[Any]:
     if isinstance(spec, NumberInput):
-        low, high = (spec.clip.low, spec.clip.high) if spec.clip else (-np.inf, np.inf)
-        return low, high, min(max(spec.fill, low), high), spec.usual.low, spec.usual.high
-    return -np.inf, np.inf, UNKNOWN_LEVEL, 0, np.inf
+        return rank_codes(column, spec.levels) if spec.levels else read_numbers(column)
+    codes = level_codes(column, spec.levels)
+    return codes if spec.blanks else np.where(column.isna(), np.nan, codes)
+
+
+def _limits(spec: Input) -> tuple[float, ...]:
+    if isinstance(spec, CategoryInput):
+        return -np.inf, np.inf, UNKNOWN_LEVEL, 0, np.inf
+    low, high = (spec.clip.low, spec.clip.high) if spec.clip else (-np.inf, np.inf)
+    fill = spec.mean if spec.fill is None else spec.fill
+    return low, high, min(max(fill, low), high), 0 if spec.levels else spec.usual.low, spec.usual.high
 
 
 def refuse_infinity(cells: Floats, names: Sequence[str], first_row: int = 0) -> None:

@@ -32,15 +32,18 @@ class Spread(Record):
 
 
 class NumberInput(Record):
-    """A numeric column. All values are in its own units."""
+    """A numeric column, in its own units; or an ordered category, whose `levels` count from 0."""
 
     kind: Literal["number"] = "number"
     name: str
     label: str
     unit: str = ""
     membership: str = "gaussian"
-    clip: Interval | None = None  # inputs are clipped to this before any rule sees them
-    fill: float  # stands in for a missing cell: the training median
+    levels: tuple[str, ...] | None = None
+    clip: Interval | None = None  # averaged rules see inputs clipped to this
+    fill: float | None = None  # and this, the training median, in place of a blank
+    blanks: bool = False  # some training cells were blank
+    middle: Interval | None = None  # holds all but the outer 2% of the training values at each end
     usual: Interval  # a value beyond this is far outside the training data
     mean: float
     sd: float = Field(gt=0)
@@ -58,6 +61,11 @@ class CategoryInput(Record):
     label: str
     levels: tuple[str | None, ...] = Field(min_length=1)
     by_class: tuple[tuple[float, ...], ...] = ()  # for each class, the share of its cases at each level
+
+    @property
+    def blanks(self) -> bool:
+        """Whether some training cells were blank."""
+        return None in self.levels
 
 
 Input = Annotated[NumberInput | CategoryInput, Field(discriminator="kind")]

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold
 
 from afinn_features.errors import InputError
 
@@ -28,6 +27,8 @@ def make_folds(
     n_rows: int, n_folds: int, *, labels: NDArray[Any] | None, groups: ArrayLike | None, seed: int
 ) -> list[tuple[Rows, Rows]]:
     """(training rows, held-out rows) for each fold; stratified by `labels` where given."""
+    from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold  # slow to import
+
     codes = group_codes(groups, n_rows)
     n_groups = len(np.unique(codes))
     if n_groups < n_folds:

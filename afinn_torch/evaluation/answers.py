@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from afinn_features.tables import Cohort
-from afinn_torch.data.cases import Label
-from afinn_torch.evaluation.metrics import Floats
+from afinn_torch.data.layout import Label
+from afinn_torch.metrics import Floats
 from afinn_torch.rules import RuleBase
 from afinn_torch.rules.links import decide, probabilities
 

@@ -16,8 +16,8 @@ from afinn_features.tables.cases import as_words, columns_of
 from afinn_features.tables.spelling import one_spelling
 from afinn_torch.evaluation.answers import Answers, RuleFacts, Sample
 from afinn_torch.evaluation.intervals import Estimate, Measure, resample, with_exact_bound
-from afinn_torch.evaluation.metrics import Figure, Floats, binary_figures, multiclass_figures, regression_figures
-from afinn_torch.evaluation.metrics import sensitivity as recall
+from afinn_torch.metrics import Figure, Floats, binary_figures, multiclass_figures, regression_figures
+from afinn_torch.metrics import sensitivity as recall
 
 RULES = "rules"  # the model that the others are compared with
 _MOST_SUBGROUPS = 50

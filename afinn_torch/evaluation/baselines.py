@@ -24,7 +24,7 @@ from sklearn.svm import SVC, SVR
 
 from afinn_torch.data.splits import Rows, make_folds
 from afinn_torch.evaluation.answers import Answers, Sample
-from afinn_torch.evaluation.metrics import Floats, auc
+from afinn_torch.metrics import Floats, auc
 from afinn_torch.training import Config
 
 SVM_ROWS = 10_000  # its time grows with the square of the rows, so it learns from a sample

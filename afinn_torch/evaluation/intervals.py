@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from afinn_torch.evaluation.metrics import Figure, Floats
+from afinn_torch.metrics import Figure, Floats
 
 Measure = Callable[[Floats | None], dict[str, Figure]]  # from row weights to figures
 

@@ -7,8 +7,8 @@ import numpy as np
 from afinn_features.tables.names import counted, listed, tallied
 from afinn_torch.evaluation.assessment import RULES, Figures, Findings, Stability
 from afinn_torch.evaluation.intervals import Estimate
-from afinn_torch.evaluation.metrics import PAPER_SENSITIVITY
 from afinn_torch.evaluation.report import Report
+from afinn_torch.metrics import PAPER_SENSITIVITY
 
 _TITLES = {
     "auc": "AUC",

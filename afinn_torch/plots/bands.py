@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from afinn_torch.data.cases import Label
 from afinn_torch.data.inputs import CategoryInput, NumberInput
+from afinn_torch.data.layout import Label
 from afinn_torch.plots.style import AMBER, BLUE, GREY, INK, RED, literal, tidy
 from afinn_torch.rules.explanation import Check, Explanation, Ground
 from afinn_torch.rules.explanation.checks import shares_satisfying

@@ -7,7 +7,8 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from afinn_torch.plots.bands import BandChart
 from afinn_torch.rules.explanation import text
-from afinn_torch.rules.table import PrintedTable, percent
+from afinn_torch.rules.numerals import percent
+from afinn_torch.rules.page import PrintedTable
 
 
 @cache

@@ -7,11 +7,11 @@ import numpy as np
 
 from afinn_features.errors import InputError
 from afinn_torch.data.encoding import Floats
-from afinn_torch.evaluation.metrics import Curve, sensitivity, specificity
+from afinn_torch.metrics import Curve, sensitivity, specificity
 from afinn_torch.plots.scored import Scored, sample_rows
 from afinn_torch.plots.style import BLUE, GREY, INK, class_colours, has_key, literal, tidy
 from afinn_torch.rules.links import decide
-from afinn_torch.rules.table import percent
+from afinn_torch.rules.numerals import percent
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

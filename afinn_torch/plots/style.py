@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from afinn_torch.data.inputs import Input, NumberInput
+from afinn_torch.rules.page import one_line
 from afinn_torch.rules.schema import Model
-from afinn_torch.rules.table import one_line
 
 if TYPE_CHECKING:  # matplotlib is slow to import, and the pages of explanations do without it
     from matplotlib.axes import Axes

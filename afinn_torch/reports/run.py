@@ -14,7 +14,6 @@ from afinn_features.errors import InputError
 from afinn_features.files import StrPath, write_text
 from afinn_torch import plots
 from afinn_torch.data.encoding import Table, as_frame
-from afinn_torch.evaluation.figures import model_figures
 from afinn_torch.plots.boundary import plane_inputs
 from afinn_torch.plots.history import History
 from afinn_torch.plots.pages import environment
@@ -25,7 +24,8 @@ from afinn_torch.plots.style import class_colours, has_key
 from afinn_torch.reports.svg import Frame
 from afinn_torch.rules import RuleBase
 from afinn_torch.rules.links import probabilities
-from afinn_torch.rules.table import percent
+from afinn_torch.rules.numerals import percent
+from afinn_torch.rules.performance import model_figures
 
 PICTURED_INPUTS, PICTURED_TARGETS = 24, 4
 _SCORED_ROWS, _SCORED_CELLS, _FIRINGS = 200_000, 1_000_000, 10_000_000  # past these, figures come from a sample

@@ -1,5 +1,6 @@
 """Reading and writing rules.json. Loading never unpickles, and never imports by a name found in the file."""
 
+import hashlib
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -7,7 +8,7 @@ from pydantic_core import ErrorDetails
 
 from afinn_features.errors import InputError
 from afinn_features.files import StrPath, write_text
-from afinn_torch.rules.schema import FORMAT_VERSION, Model
+from afinn_torch.rules.schema import FORMAT_VERSION, Model, StoredRule
 
 FILE_NAME = "rules.json"
 MAX_BYTES = 64 << 20
@@ -36,19 +37,44 @@ def read_model(path: StrPath) -> Model:
         raise InputError(f"{path} is not a valid rule file: {_describe(error.errors())}") from None
     if len(model.rules) * len(model.inputs) > MAX_SLOTS:
         raise InputError(f"{path} is past the limit of {MAX_SLOTS:,} for rules times inputs")
-    return model
+    kept = [
+        rule.model_copy(update={"seal": None}) if rule.seal in (None, seal) else rule.without_record()
+        for rule, seal in zip(model.all_rules, _seals(model), strict=True)
+    ]
+    edited = any(rule.has_record != now.has_record for rule, now in zip(model.all_rules, kept, strict=True))
+    return model.with_rules(kept).changed(
+        version=FORMAT_VERSION, **({"refit": None, "importances": None} if edited else {})
+    )
 
 
 def write_model(model: Model, path: StrPath) -> None:
     """Write a rule file whole."""
-    write_text(path, model.model_dump_json(indent=1, exclude_none=True) + "\n")
+    sealed = [
+        rule.model_copy(update={"seal": seal if rule.has_record else None})
+        for rule, seal in zip(model.all_rules, _seals(model), strict=True)
+    ]
+    write_text(path, model.with_rules(sealed).model_dump_json(indent=1, exclude_none=True) + "\n")
+
+
+def _seals(model: Model) -> list[str]:
+    """An added rule's record is about that rule alone; an averaged rule's is about them all."""
+
+    def content(rule: StoredRule) -> str:
+        return rule.model_dump_json(include={"conditions", "then"}, exclude_none=True)
+
+    def digest(text: str) -> str:
+        return hashlib.sha256(text.encode()).hexdigest()[:8]
+
+    if model.added:
+        return [digest(content(rule)) for rule in model.all_rules]
+    return [digest("".join(sorted(map(content, model.all_rules))))] * len(model.all_rules)
 
 
 def _describe(errors: list[ErrorDetails]) -> str:
     """The first few faults; a misspelt field is both an unknown one and a missing one."""
     for error in errors:
         if error["loc"] == ("version",) and isinstance(error["input"], int):  # which explains any other fault
-            return f"its format version is {error['input']!r}; this release reads version {FORMAT_VERSION}"
+            return f"its format version is {error['input']!r}; this release reads up to version {FORMAT_VERSION}"
     faults: dict[str, str] = {}
     for error in errors[:_LISTED_FAULTS]:
         faults.setdefault(

@@ -1,56 +1,43 @@
 """RuleBase: the rule table that is the model."""
 
-import copy
+import sys
 import warnings
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 import torch
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from afinn_features.errors import InputError
 from afinn_features.files import StrPath, write_text, written_whole
-from afinn_torch.data.cases import Cases, Label
-from afinn_torch.data.encoding import Encoder, Floats, Table, as_frame
+from afinn_torch.data.encoding import Floats, Table, as_frame
 from afinn_torch.data.inputs import Input
-from afinn_torch.data.summary import Scaling
-from afinn_torch.membership.base import LOG_HALF
+from afinn_torch.data.layout import Label
 from afinn_torch.network import AFINN
-from afinn_torch.rules.building import chunk_rows, model_from_network, with_records
-from afinn_torch.rules.conversion import build_network
+from afinn_torch.rules.estimator_view import FittedEstimator
 from afinn_torch.rules.explanation import Explanations
 from afinn_torch.rules.file import read_model, write_model
-from afinn_torch.rules.links import decide, probabilities
+from afinn_torch.rules.frames import rule_frame
+from afinn_torch.rules.inference import Engine, Inference
+from afinn_torch.rules.links import answers, probabilities
+from afinn_torch.rules.networks import TableNetwork, stored_network, table_network
+from afinn_torch.rules.page import PrintedTable, as_text
+from afinn_torch.rules.refitting import Depth, refitted
 from afinn_torch.rules.schema import Link, Model
-from afinn_torch.rules.table import PrintedTable, rule_frame
 from afinn_torch.rules.wording import Sentence, word_rules
-
-_LOG_WEAK_FIRING = np.log(0.05)  # without "otherwise", a case that no rule fires for this much is one that none fits
 
 
 class OutsideTrainingWarning(UserWarning):
     """Some rows lie far outside the data that the rules were learned from."""
 
 
-@dataclass(frozen=True)
-class Inference:
-    """Everything that the rules compute for a table. Input columns follow `inputs`, rule columns `sentences`."""
-
-    cells: Floats  # (rows, inputs) as given: NaN where missing, level codes for categories
-    seen: Floats  # (rows, inputs) as the rules see them: filled and clipped
-    outside: NDArray[np.bool_]  # (rows, inputs) far outside the training data, or an unseen level
-    fitness: Floats  # (rows, rules)
-    outputs: Floats  # (rows, outputs) before the link
-    no_rule_fits: NDArray[np.bool_]  # (rows,)
-
-
-class RuleBase:
+class RuleBase(FittedEstimator):
     """Fuzzy rules in a table's own units. What is printed and saved is exactly what computes the answer.
 
-    Tables are matched by column name; an array without names must have the training columns in order.
+    Tables are matched by column name; an array without names must have the training columns in order. It serves
+    wherever scikit-learn expects a fitted estimator.
     """
 
     def __init__(self, model: Model) -> None:
@@ -66,32 +53,36 @@ class RuleBase:
         write_model(self.model, path)
 
     @classmethod
-    def from_network(cls, network: AFINN, X: Table, y: Any, *, link: Link = "identity") -> Self:
+    def from_network(
+        cls, network: AFINN, X: Table, y: Any, *, link: Link | None = None, classes: Sequence[Label] | None = None
+    ) -> Self:
         """The same function as `network`, with words and records from its training inputs `X` and targets `y`.
 
-        `link` is "logistic" for one logit of two classes, "softmax" for a logit for each class, and "identity"
-        for regression. Inputs are not clipped, as the bare layer does not clip.
+        `link` is "logistic" for one logit of two classes, "softmax" for a logit for each class, and by default
+        "identity", for regression. `classes` are by default those in `y`. A network from `to_network` needs neither,
+        and brings back its names, levels, units and threshold.
         """
-        X, y = (value.detach().cpu().numpy() if isinstance(value, torch.Tensor) else value for value in (X, y))
-        frame = as_frame(X)
-        for i, count in network.levels.items():
-            if pd.api.types.is_numeric_dtype(column := frame.iloc[:, i]):
-                width = len(str(count - 1))  # padded, so that the codes sort as their text does
-                frame = frame.assign(**{str(column.name): [f"{int(code):0{width}}" for code in column]})
-        cases = Cases.of(frame, y, classify=link != "identity").canonical()
-        binary = len(cases.classes) == 2
-        expected = 1 if link == "logistic" else len(cases.classes or cases.target_names)
-        if network.n_outputs != expected or (link == "logistic" and not binary):
-            raise InputError(f"a network of {network.n_outputs} outputs does not suit y with the {link} link")
-        if binary and link == "softmax":
-            network, link = _with_one_logit(network), "logistic"
-        positive = cases.classes[1] if binary else None
-        model = model_from_network(network, cases, Scaling.of(cases), link=link, positive=positive, clip=False)
-        return cls(with_records(model, cases))
+        return cls(stored_network(network, X, y, link, classes))
 
-    def to_network(self, dtype: torch.dtype = torch.float32) -> AFINN:
-        """A trainable layer over all training columns, in their own units. It neither clips nor fills its inputs."""
-        return build_network(self.model, self.model.columns, dtype)
+    def to_network(self, dtype: torch.dtype = torch.float32) -> TableNetwork:
+        """A trainable layer over all training columns. It takes the table, or the tensor that its `encode` makes."""
+        return table_network(self.model, dtype)
+
+    def refit(
+        self,
+        X: Table,
+        y: Any,
+        what: Depth = "base",
+        *,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """New rules, adapted to another cohort in their "base", their "points" too, or "all" of them with the terms.
+
+        Every record is refreshed, and a threshold that was set for a sensitivity is set anew. The result's
+        `model.refit` has the figures before and after, on held-out rows; rows that share a group are held out together.
+        """
+        return type(self)(refitted(self.model, X, y, what, sample_weight, groups))
 
     @property
     def inputs(self) -> tuple[Input, ...]:
@@ -129,11 +120,11 @@ class RuleBase:
 
     @cached_property
     def sentences(self) -> tuple[Sentence, ...]:
-        """Each rule in words, with "otherwise" last."""
+        """Each rule in words, with the base or "otherwise" last."""
         return word_rules(self.model)
 
     def __str__(self) -> str:
-        return "\n".join(f"{f'{s.number}.' if s.number else '':>3} {s}" for s in self.sentences)
+        return as_text(self.model, self.sentences)
 
     def __repr__(self) -> str:
         return f"<RuleBase: {len(self)} rules, {self.n_conditions} conditions>"
@@ -146,7 +137,11 @@ class RuleBase:
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each rule: its words, consequent and record, then its terms."""
-        return rule_frame(self.model, self.sentences)
+        return rule_frame(self.model, word_rules(self.model, whole=True))
+
+    def to_text(self, path: StrPath | None = None) -> str:
+        """The printed page, with every list of levels whole, so that it reads back in as given rules."""
+        return _written(as_text(self.model, word_rules(self.model, whole=True)) + "\n", path)
 
     def to_csv(self, path: StrPath | None = None) -> str:
         """`to_frame()` as spreadsheet-safe CSV. Like every export, it is also written to `path` if given."""
@@ -198,35 +193,28 @@ class RuleBase:
 
     def predict(self, X: Table) -> NDArray[Any]:
         """Each row's class, or its value (values, for several targets)."""
-        return self.answers(self.decision_function(X))
+        return self.answers(self._outputs(X))
 
     def predict_proba(self, X: Table) -> Floats:
         """(rows, classes)."""
         if not self.classes:
             raise InputError("these rules predict a number, so they give no probabilities; use predict")
-        return probabilities(self.model, self.decision_function(X))
+        return probabilities(self.model, self._outputs(X))
 
     def answers(self, outputs: Floats) -> NDArray[Any]:
         """What `predict` gives for these raw outputs."""
-        if self.classes:
-            labels = np.array(self.classes, dtype=object if isinstance(self.classes[0], str) else None)
-            return labels[decide(self.model, probabilities(self.model, outputs))]
-        return outputs[:, 0] if outputs.shape[1] == 1 else outputs
+        return answers(self.model, outputs)
 
-    def decision_function(self, X: Table) -> Floats:
-        """(rows, outputs) before the link. Warns of rows far outside the training data."""
-        frame, step = as_frame(X, self.model.columns), chunk_rows(self.model)
-        outputs, far = np.empty((len(frame), self.model.n_outputs)), 0
-        for index, cells in enumerate(self._encoder.chunks(frame, step)):
-            far += int(self._encoder.outside(cells).any(1).sum())
-            outputs[index * step : (index + 1) * step] = self._network(self._tensor(self._encoder.ready(cells))).numpy()
-        if far:
-            message = f"{far} of the rows lie far outside the training data, or have a category that it never had"
-            warnings.warn(f"{message}; their answers are not to be trusted", OutsideTrainingWarning, stacklevel=3)
-        return outputs
+    @property
+    def decision_function(self) -> Callable[[Table], Floats]:
+        """From a table to (rows, outputs) before the link: for added rules, the total points."""
+        # scikit-learn would take this for the second class's score, whichever is positive, and then rank backwards.
+        if sys._getframe(1).f_globals.get("__name__", "").startswith("sklearn."):
+            raise AttributeError("scikit-learn is to use predict_proba or predict")
+        return self._outputs
 
     def fitness(self, X: Table) -> Floats:
-        """(rows, rules): each rule's share of the firing, with "otherwise" last."""
+        """(rows, rules): how far each added rule holds, then 1 for the base; or each averaged rule's share."""
         return self.infer(X).fitness
 
     def explain(self, X: Table) -> Explanations:
@@ -235,44 +223,21 @@ class RuleBase:
 
     def infer(self, X: Table) -> Inference:
         """The outputs together with what lies behind them."""
-        frame, step = as_frame(X, self.model.columns), chunk_rows(self.model)
-        wholes: list[NDArray[Any]] = []  # filled in place, as joining the chunks would double the memory
-        for index, cells in enumerate(self._encoder.chunks(frame, step)):
-            seen = self._encoder.ready(cells)
-            log_firing = self._network.log_firing(self._tensor(seen))
-            fitness = log_firing.softmax(0).T
-            strongest = log_firing[: self._network.n_rules].amax(0).numpy()
-            unfit = strongest < (LOG_HALF if self.model.otherwise else _LOG_WEAK_FIRING)
-            outputs = (fitness @ self._network.consequents).numpy()
-            live = fitness[:, -len(self.model.all_rules) :].numpy()
-            parts = cells, seen, self._encoder.outside(cells), live, outputs, unfit
-            wholes = wholes or [np.empty_like(part, shape=(len(frame), *part.shape[1:])) for part in parts]
-            for whole, part in zip(wholes, parts, strict=True):
-                whole[index * step : (index + 1) * step] = part
-        return Inference(*wholes)
+        return self._engine.infer(as_frame(X, self.model.columns))
+
+    def _outputs(self, X: Table) -> Floats:
+        outputs, far = self._engine.outputs(as_frame(X, self.model.columns))
+        if far:
+            message = f"{far} of the rows lie far outside the training data, or have a category that it never had"
+            warnings.warn(f"{message}; their answers are not to be trusted", OutsideTrainingWarning, stacklevel=3)
+        return outputs
 
     @cached_property
-    def _encoder(self) -> Encoder:
-        return Encoder(self.inputs)
-
-    @cached_property
-    def _network(self) -> AFINN:
-        return build_network(self.model, [spec.name for spec in self.inputs], torch.float64).requires_grad_(False)
-
-    def _tensor(self, seen: Floats) -> torch.Tensor:
-        """A model that is only "otherwise" reads no column, but a network has at least one."""
-        return torch.from_numpy(seen if self.inputs else np.zeros((len(seen), 1)))
+    def _engine(self) -> Engine:
+        return Engine(self.model)
 
 
 def _written(text: str, path: StrPath | None) -> str:
     if path is not None:
         write_text(path, text)
     return text
-
-
-def _with_one_logit(network: AFINN) -> AFINN:
-    """Two softmax logits say the same as their difference."""
-    single = copy.deepcopy(network)
-    single.n_outputs = 1
-    single.consequents = torch.nn.Parameter(network.consequents.detach().diff(dim=1))
-    return single

@@ -6,9 +6,9 @@ from enum import StrEnum
 from afinn_features.extraction import Measurement
 from afinn_features.files import StrPath, write_text
 from afinn_features.images import Photo
-from afinn_torch.data.cases import Label
+from afinn_torch.data.layout import Label
 from afinn_torch.rules.explanation import Explanation
-from afinn_torch.rules.table import percent
+from afinn_torch.rules.numerals import percent
 
 OK = "ok"
 

@@ -15,7 +15,7 @@ from afinn_features.morphology import picture_edge
 from afinn_features.segmentation import NoLesionError, Outline
 from afinn_features.segmentation.batch import SegmenterName
 from afinn_features.segmentation.outline import refuse_featureless, refuse_indistinct
-from afinn_torch.data.cases import Label
+from afinn_torch.data.layout import Label
 from afinn_torch.rules import RuleBase
 from afinn_torch.rules.explanation import Explanation
 from afinn_torch.screening.familiarity import UnfamiliarError, refuse_unfamiliar_picture, refuse_unfamiliar_scene

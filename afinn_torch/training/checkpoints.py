@@ -5,6 +5,8 @@ from pathlib import Path
 from lightning.pytorch import LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint
 
+from afinn_torch.callbacks.base import total_epochs
+
 
 class LatestCheckpoint(Checkpoint):
     """Replaces `path` after each epoch, and once more after the last pruning."""
@@ -14,7 +16,7 @@ class LatestCheckpoint(Checkpoint):
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         # A run resumed with no epoch left would skip the last pruning.
-        if not trainer.should_stop and trainer.current_epoch + 1 not in (trainer.max_epochs, trainer.max_steps):
+        if not trainer.should_stop and trainer.current_epoch + 1 < total_epochs(trainer):
             self._save(trainer)
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:

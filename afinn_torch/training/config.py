@@ -1,13 +1,15 @@
 """The settings of a fit, from YAML, flags or Python."""
 
 import difflib
+import pkgutil
 from collections.abc import Mapping
+from functools import partial
 from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import yaml
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, field_validator
 
 from afinn_features.errors import InputError
 from afinn_features.files import StrPath
@@ -20,13 +22,15 @@ Count = Annotated[int, Field(ge=1)]
 
 
 class Config(Record):
-    """How rules are learned. docs/configuration.md explains each setting."""
+    """How rules are learned. docs/extending.md explains each setting."""
 
     recipe: Literal["compact", "paper"] = "compact"
     membership: str | dict[str, str] = "gaussian"
     plugins: tuple[str, ...] = ()
     max_rules: Annotated[int, Field(ge=1, le=5000)] | None = None
     max_conditions: Count | None = 4
+    monotonic_cst: dict[str, Literal[-1, 0, 1]] = Field(default_factory=dict)
+    given_rules: tuple[str, ...] = ()
     select: Count | None = None
     select_kernel: Literal["rbf", "linear"] = "rbf"
     creation_threshold: float = Field(0.2, gt=0)
@@ -34,6 +38,11 @@ class Config(Record):
     sensitivity: Annotated[float, Field(gt=0, le=1)] | None = None
     folds: int = Field(5, ge=0)
     regularisation: float = Field(1.0, ge=0)
+    teacher: bool = True
+    loss: Any = None  # each of these three as `resolved` takes it
+    penalty: Any = None
+    optimizer: Any = None
+    validation_share: Annotated[float, Field(ge=0, le=0.5)] | None = None
     learning_rate: float = Field(0.08, gt=0, le=10)
     epochs: Count = 20
     steps_per_epoch: Count | None = None
@@ -41,6 +50,11 @@ class Config(Record):
     seed: int = Field(0, ge=0, lt=1 << 32)
     trainer: dict[str, Any] = Field(default_factory=dict)  # arguments of Lightning's Trainer
     data: dict[str, Any] = Field(default_factory=dict)  # the table and its column roles, for the command line
+
+    @field_validator("given_rules", mode="before")
+    @classmethod
+    def _as_lines(cls, rules: Any) -> Any:
+        return () if rules is None else rules.splitlines() if isinstance(rules, str) else rules
 
     @classmethod
     def load(cls, source: StrPath | None) -> Self:
@@ -79,6 +93,24 @@ class Config(Record):
     def to_yaml(self) -> str:
         """Every setting, as `load` reads it."""
         return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
+
+
+def resolved(given: Any, setting: str, *, later: bool = False) -> Any:
+    """An object as it is, the one that a dotted name stands for, or one made from `class_path` and `init_args`.
+
+    With `later`, the class is not called yet, as an optimiser has to be given its parameters first.
+    """
+    try:
+        if isinstance(given, str):
+            return pkgutil.resolve_name(given)
+        if isinstance(given, Mapping):
+            make = partial(pkgutil.resolve_name(given["class_path"]), **given.get("init_args", {}))
+            return make if later else make()
+    except (ImportError, AttributeError, KeyError, TypeError, ValueError) as error:
+        raise InputError(
+            f"{setting}: cannot make {given!r} from a name, or class_path and init_args: {error}"
+        ) from error
+    return given
 
 
 def unknown_setting(name: str, known: list[str]) -> str:

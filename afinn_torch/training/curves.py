@@ -1,81 +1,65 @@
-"""What a run logs once an epoch: losses, figures of merit, the size of the rule base and pictures of its terms."""
+"""What a run logs once an epoch beside its losses: figures of merit, and the size of the rule base."""
 
-from collections.abc import Sequence
+from typing import Any
 
+import numpy as np
 import torch
 from lightning.pytorch import Callback, LightningModule, Trainer
-from lightning.pytorch.loggers import TensorBoardLogger
+from torch import Tensor
 
-from afinn_torch.callbacks import Sample
-from afinn_torch.callbacks.evidence import Standing
-from afinn_torch.network import AFINN
-from afinn_torch.training.datamodule import Rows
+from afinn_torch.data.cases import Cases
+from afinn_torch.metrics import auc, regression_figures, sensitivity, specificity
 from afinn_torch.training.module import RuleLearner
 
-PICTURED_INPUTS = 9
-PICTURE_EVERY = 10  # epochs
+_SCORED_ROWS = 3000
 
 
 class Curves(Callback):
-    """Logs figures on the training sample, and on `held_out` rows if there are any."""
+    """Logs train/, val/ and size/ figures, and keeps a row of all figures for each epoch in the module's `history`."""
 
-    def __init__(self, names: Sequence[str], classify: bool, held_out: Rows | None) -> None:
-        self.names, self.classify, self.held_out = names, classify, held_out
+    def __init__(self, classify: bool) -> None:
+        self.classify = classify
+
+    def on_validation_batch_end(
+        self,
+        trainer: Trainer,
+        pl_module: LightningModule,
+        outputs: Any,
+        batch: Any,
+        batch_idx: int,
+        dataloader_idx: int = 0,
+    ) -> None:
+        pl_module.log_dict(self._figures(pl_module, "val", outputs, batch), batch_size=batch.size, sync_dist=True)
 
     @torch.no_grad()
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         assert isinstance(pl_module, RuleLearner)
-        network, epoch = pl_module.network, trainer.current_epoch
-        samples = {"train": pl_module.rule_sample}
-        if self.held_out is not None:
-            samples["held_out"] = Sample(*self.held_out, pl_module.rule_sample.objective).to(pl_module.device)
-        figures = {"size/rules": float(network.rule_mask.sum()), "size/conditions": float(network.condition_mask.sum())}
-        for part, sample in samples.items():
-            figures |= {f"{part}/{name}": value for name, value in self._figures(network, sample).items()}
-        pl_module.history.append({"epoch": epoch + 1, **figures})
-        for logger in trainer.loggers:
-            logger.log_metrics(figures, step=epoch)
-            pictured = (epoch + 1) % PICTURE_EVERY == 0 or epoch + 1 == trainer.max_epochs
-            if pictured and self.held_out is None and isinstance(logger, TensorBoardLogger) and trainer.is_global_zero:
-                self._picture(pl_module, logger, epoch)
+        network, sample = pl_module.network, pl_module.rule_sample.take(slice(_SCORED_ROWS))
+        sizes = {"size/rules": float(network.rule_mask.sum()), "size/conditions": float(network.condition_mask.sum())}
+        pl_module.log_dict(sizes | self._figures(pl_module, "train", network(sample.inputs), sample), sync_dist=True)
+        figures = {name: float(value) for name, value in trainer.callback_metrics.items()}
+        pl_module.history.append({"epoch": trainer.current_epoch + 1, **figures})
 
-    def _figures(self, network: AFINN, sample: Sample) -> dict[str, float]:
-        standing = Standing(network, sample)
-        shares = sample.weights / sample.weights.sum()
-        figures = {"loss": float(sample.objective.losses(standing.outputs, sample.targets) @ shares)}
+    def _figures(self, learner: LightningModule, part: str, outputs: Tensor, cases: Cases) -> dict[str, float]:
+        """With several classes, each is scored against the rest and the results are averaged."""
+        assert isinstance(learner, RuleLearner)
+        scores = learner.rule_loss.objective.mean(outputs.float())
+        scores, targets, weights = (part.cpu().double().numpy() for part in (scores, *cases.outcomes()))
         if not self.classify:
-            return figures | {"r2": 1 - standing.unexplained()}
-        from sklearn.metrics import roc_auc_score  # slow to import
-
-        scores = sample.objective.predict(standing.outputs)
-        called = scores >= (0.5 if len(scores) == 1 else scores.amax(0))
-        truth = sample.targets == 1
-        present = truth.any(1) & ~truth.all(1)
-        if not present.any():
-            return figures
-        scores, called, truth = scores[present], called[present], truth[present]
-        # With several classes, each is scored against the rest and the results are averaged.
-        for name, side in (("sensitivity", truth), ("specificity", ~truth)):
-            figures[name] = float((((called == truth) * side * shares).sum(1) / (side * shares).sum(1)).mean())
-        areas = [
-            roc_auc_score(t.cpu(), s.cpu(), sample_weight=shares.cpu()) for t, s in zip(truth, scores, strict=True)
-        ]
-        return figures | {"auc": sum(areas) / len(areas)}
-
-    def _picture(self, learner: RuleLearner, logger: TensorBoardLogger, epoch: int) -> None:
-        from matplotlib.figure import Figure  # slow to import
-
-        network = learner.network
-        uses = network.condition_mask.sum(0) * learner.is_number
-        shown = uses.argsort(descending=True, stable=True)[: min(PICTURED_INPUTS, int((uses > 0).sum()))].tolist()
-        if not shown:
-            return
-        sweep = torch.lerp(learner.low, learner.high, torch.linspace(0, 1, 100, device=learner.device)[:, None])
-        degrees, features = network.log_memberships(sweep).exp().cpu(), network.condition_mask.nonzero()[:, 1].cpu()
-        figure = Figure(figsize=(9, 2.2 * -(-len(shown) // 3)), dpi=80)
-        figure.subplots_adjust(0.05, 0.15, 0.98, 0.9, hspace=0.5)
-        for place, feature in enumerate(shown, 1):
-            axes = figure.add_subplot(-(-len(shown) // 3), 3, place, ylim=(0, 1.05), yticks=(0, 0.5, 1))
-            axes.plot(sweep[:, feature].cpu(), degrees[features == feature].T, linewidth=1)
-            axes.set_title(f"{self.names[feature]} (in SDs)", fontsize=9, parse_math=False)
-        logger.experiment.add_figure("membership functions", figure, epoch, close=False)
+            by_output = [
+                {"r2": regression_figures(*pair, weights)["r2"]} for pair in zip(targets.T, scores.T, strict=True)
+            ]
+        else:
+            called = scores >= (0.5 if scores.shape[1] == 1 else scores.max(1, keepdims=True))
+            by_output = [
+                {
+                    "auc": auc(truth, score, weights),
+                    "sensitivity": sensitivity(truth, own, weights),
+                    "specificity": specificity(truth, own, weights),
+                }
+                for truth, score, own in zip(targets.T == 1, scores.T, called.T, strict=True)
+            ]
+        defined = [figures for figures in by_output if np.isfinite(list(figures.values())).all()]
+        return {
+            f"{part}/{name}": float(np.mean([own[name] for own in defined])) for name in (defined[0] if defined else ())
+        }

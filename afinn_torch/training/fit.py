@@ -1,4 +1,4 @@
-"""The one fit path. The command line, the estimators and cross-validation all come through here."""
+"""One fit. The command line, the estimators and every fold come through here."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,20 +7,25 @@ from pathlib import Path
 from lightning.pytorch import Callback
 from lightning.pytorch.loggers import Logger
 
-from afinn_features.errors import InputError
-from afinn_torch.data.cases import Cases, Label
-from afinn_torch.membership.plugins import load_plugins
-from afinn_torch.rules.building import model_from_network
+from afinn_torch.callbacks import RuleLogging, StructureCallback
+from afinn_torch.constants import LOOP
+from afinn_torch.data.cases import Cases
+from afinn_torch.data.layout import Layout
+from afinn_torch.data.splits import make_folds
+from afinn_torch.network import AFINN
+from afinn_torch.rules import RuleBase
+from afinn_torch.rules.records import in_reading_order, with_records
 from afinn_torch.rules.schema import Model
 from afinn_torch.training.config import Config
 from afinn_torch.training.curves import Curves
 from afinn_torch.training.datamodule import TableData
+from afinn_torch.training.guidance import Guidance
 from afinn_torch.training.module import RuleLearner
 from afinn_torch.training.preparation import emphasis, prepare
-from afinn_torch.training.recipes import make_recipe, table_growth
-from afinn_torch.training.trainer import make_trainer, plain_torch, quiet_lightning
-
-SAMPLE_ROWS = 1500
+from afinn_torch.training.recipes import make_recipe
+from afinn_torch.training.storing import stored
+from afinn_torch.training.teacher import taught
+from afinn_torch.training.trainer import contained, make_trainer, users_callbacks
 
 
 @dataclass(frozen=True)
@@ -30,57 +35,67 @@ class Observers:
     logger: Logger | None = None
     callbacks: Sequence[Callback] = ()
     resume_from: Path | None = None
+    held_out: Cases | None = None  # for val/ curves
 
 
 @dataclass(frozen=True)
 class Fitted:
-    """A model whose rules have no records yet, with a row of figures for each epoch if a logger watched."""
+    """A model whose rules have no records yet, with a row of figures for each epoch if anything watched."""
 
     model: Model
     history: list[dict[str, float]]
+    cases: Cases  # that it was asked to fit
 
 
-def positive_class(cases: Cases, asked: Label | None, config: Config) -> Label | None:
-    """The class that a two-class model scores: the one asked for, or else the later in order."""
-    if len(cases.classes) != 2:
-        if asked is not None or config.sensitivity is not None:
-            raise InputError(f"a positive class or a target sensitivity needs two classes, not {len(cases.classes)}")
-        return None
-    if config.sensitivity is not None and config.folds < 2:
-        raise InputError("a target sensitivity is met on held-out predictions, so folds must be at least 2")
-    if asked is not None and asked not in cases.classes:
-        raise InputError(f"the positive class {asked!r} is not one of {list(cases.classes)}")
-    return cases.classes[1 if asked is None else cases.classes.index(asked)]
+def fit_cases(layout: Layout, cases: Cases, config: Config, observers: Observers | None = None) -> Fitted:
+    """Fit to canonical cases."""
+    observers, users = observers or Observers(), users_callbacks(config)
+    guidance, whole, held_out = Guidance.of(layout, cases, config), cases, observers.held_out
+    if share := _validation_share(config, users):
+        labels, groups = (
+            layout.truth(cases) if layout.classes else None,
+            None if cases.groups is None else cases.groups.numpy(),
+        )
+        rows = make_folds(cases.size, max(2, round(1 / share)), labels=labels, groups=groups, seed=config.seed)[0]
+        cases, held_out = cases.take(rows[0]), cases.take(rows[1])
 
+    with contained(config):
+        preparation = prepare(layout, cases, config, guidance.columns)
+        prepared, often = preparation.apply(cases), emphasis(layout, cases)
+        recipe = make_recipe(config, preparation.layout, prepared, len(guidance.given.rules))
+        network = recipe.network
+        guidance.apply(network, preparation, prepared)
+        if network.added and config.teacher and config.loss is None and len(guidance.given.rules) < network.n_rules:
+            prepared = taught(prepared, network.levels, recipe.loss.objective, config.seed)
+            often = often if prepared.observed is None else prepared.weights.new_ones(prepared.size)
+        validation = None if held_out is None else preparation.apply(held_out)
+        data = TableData(prepared, often, recipe.batch_rows, recipe.steps, config.seed, validation)
+        learner = RuleLearner(network, recipe.loss, data.sample(recipe.judged_rows), recipe.tuning)
 
-@plain_torch()
-def fit_cases(
-    cases: Cases,
-    config: Config,
-    positive: Label | None,
-    observers: Observers | None = None,
-    held_out: Cases | None = None,
-) -> Fitted:
-    """Fit once, on canonical cases. `held_out` rows only add curves to the logger."""
-    observers = observers or Observers()
-    load_plugins(config.plugins)
-    preparation = prepare(cases, config, positive)
-    rows, chosen = preparation.rows(cases), cases.keep(preparation.columns)
-    recipe = make_recipe(config, chosen, rows)
-    growth = table_growth(len(cases))
-    batch_size = config.batch_size or round(256 * (1 + growth) ** 2)
-    steps = config.steps_per_epoch or round(22 * (1 + min(growth, 2) ** 3 / 2))
-    data = TableData(rows, emphasis(cases), batch_size, steps, config.seed)
-    sample = data.sample(round(SAMPLE_ROWS * (1 + growth**2)), recipe.objective)
+        def finished(network: AFINN) -> Model:
+            return stored(network, recipe.link, preparation, guidance, cases).changed(columns=layout.names)
 
-    callbacks = [*recipe.callbacks, *observers.callbacks]
-    if observers.logger is not None:
-        callbacks.append(Curves(chosen.names, bool(cases.classes), preparation.rows(held_out) if held_out else None))
-    with quiet_lightning():
-        learner = RuleLearner(recipe.network, data, sample, recipe.tuning)
-        trainer = make_trainer(config, batch_size * recipe.network.raw_centres.numel(), callbacks, observers.logger)
+        def described(network: AFINN) -> RuleBase:
+            return RuleBase(in_reading_order(with_records(finished(network), layout, cases)))
+
+        # The last pruning follows whatever a user's callback does to the weights when training ends.
+        editors = [callback for callback in users if isinstance(callback, StructureCallback)]
+        callbacks = [
+            *(each for each in users if each not in editors),
+            *recipe.callbacks,
+            *editors,
+            *observers.callbacks,
+        ]
+        if observers.logger or users or config.trainer.get("logger"):
+            pictures = [RuleLogging(describe=described)] if observers.held_out is None else []
+            callbacks = [Curves(bool(layout.classes)), *callbacks, *pictures]
+        step_size = data.batch_size * network.raw_centres.numel()
+        trainer = make_trainer(config, step_size, callbacks, observers.logger, validates=validation is not None)
         trainer.fit(learner, datamodule=data, ckpt_path=observers.resume_from)
+        return Fitted(finished(network.cpu()), learner.history, whole)
 
-    network, scaling = preparation.in_own_units(recipe.network), preparation.scaling.keep(preparation.columns)
-    model = model_from_network(network, chosen, scaling, link=recipe.link, positive=positive, clip=True)
-    return Fitted(model.model_copy(update={"columns": cases.names}), learner.history)
+
+def _validation_share(config: Config, callbacks: Sequence[Callback]) -> float:
+    if config.validation_share is not None:
+        return config.validation_share
+    return LOOP.validation_share * any(str(getattr(each, "monitor", "")).startswith("val/") for each in callbacks)

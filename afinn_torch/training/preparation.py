@@ -1,122 +1,123 @@
-"""From cases to the standardised, weighted rows that a network trains on."""
+"""From a table's cases to the scaled, weighted ones that a network trains on."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
 from afinn_features.errors import InputError
-from afinn_torch.data.cases import Cases, Label
+from afinn_torch.constants import SEARCH
+from afinn_torch.data.cases import Cases
 from afinn_torch.data.encoding import Floats
-from afinn_torch.data.summary import Scaling
-from afinn_torch.network import AFINN
-from afinn_torch.training.config import EVERY_OTHER_COLUMN, Config, unknown_setting
-from afinn_torch.training.datamodule import Rows
+from afinn_torch.data.layout import Layout
+from afinn_torch.data.summary import extremes, moments
+from afinn_torch.training.config import Config
+from afinn_torch.training.scaling import Scaling
 
-MOST_SEARCHED_COLUMNS = 400
 _SELECTION_ROWS = 3000
-_CHUNK_CELLS = 1 << 18
 
 
 @dataclass(frozen=True)
 class Preparation:
-    """Everything that is fitted to the training rows before the network is: scaling, selection and class weights."""
+    """Everything that is fitted to the training rows before the network is: selection, scaling and class weights."""
 
+    layout: Layout  # of the chosen columns
     columns: list[int]
     scaling: Scaling
-    positive: Label | None
     class_weights: Floats
     target_shift: Floats
     target_scale: Floats
 
-    def rows(self, cases: Cases) -> Rows:
+    def apply(self, cases: Cases) -> Cases:
         """`cases`, with all their columns, as the network reads them."""
-        scaling = self.scaling.keep(self.columns)
-        inputs = np.empty((len(cases), len(self.columns)), np.float32)
-        step = _CHUNK_CELLS // len(self.columns) + 1
-        for start in range(0, len(cases), step):
-            inputs[start : start + step] = scaling.standardise(cases.cells[start : start + step].take(self.columns, 1))
-        targets = (_target_matrix(cases, self.positive) - self.target_shift) / self.target_scale
-        weights = cases.counts * self.class_weights[cases.targets] if cases.classes else cases.counts
-        return Rows(
-            *(torch.from_numpy(np.ascontiguousarray(part, np.float32)) for part in (inputs, targets.T, weights))
+        inputs, targets, weights = (
+            self.scaling.apply(cases.keep(self.columns).inputs.numpy()),
+            cases.targets,
+            cases.weights,
         )
-
-    def in_own_units(self, network: AFINN) -> AFINN:
-        """Turn a network trained on `rows` into one that reads clipped cells and gives the targets' own units."""
-        scaling = self.scaling.keep(self.columns)
-        network = network.cpu().double().requires_grad_(False)
-        network.shift.copy_(torch.from_numpy(scaling.shift))
-        network.scale.copy_(torch.from_numpy(scaling.scale))
-        inside = torch.from_numpy((np.stack([scaling.low, scaling.high]) - scaling.shift) / scaling.scale)
-        network.raw_centres.clamp_(inside[0] + 1e-9, inside[1] - 1e-9)  # float32 rounding may have crossed the edge
-        network.consequents.mul_(torch.from_numpy(self.target_scale)).add_(torch.from_numpy(self.target_shift))
-        return network
+        if self.layout.classes:
+            weights = weights * torch.from_numpy(self.class_weights[self.layout.truth(cases)])
+        else:
+            targets = (targets - torch.from_numpy(self.target_shift)) / torch.from_numpy(self.target_scale)
+        return Cases(inputs, targets.float(), weights.float(), cases.groups)
 
 
-def prepare(cases: Cases, config: Config, positive: Label | None) -> Preparation:
-    """Fit the preparation to canonical training cases."""
-    if isinstance(config.membership, dict):
-        for name in config.membership.keys() - {*cases.names, EVERY_OTHER_COLUMN}:
-            raise InputError(f"membership: {unknown_setting(name, list(cases.names)).replace('setting', 'column', 1)}")
-    scaling = Scaling.of(cases)
+def prepare(layout: Layout, cases: Cases, config: Config, needed: Collection[int]) -> Preparation:
+    """Fit the preparation to canonical training cases. The `needed` columns are kept whatever they hold."""
     shift, scale = np.zeros(1), np.ones(1)
-    if not cases.classes:
-        shift = np.average(cases.targets, axis=0, weights=cases.counts)
-        scale = np.sqrt(np.average((cases.targets - shift) ** 2, axis=0, weights=cases.counts))
+    if not layout.classes:
+        shift, scale = moments(cases.targets.numpy(), cases.weights.numpy())
         scale[scale == 0] = 1
-    columns = _select(cases.take(slice(_SELECTION_ROWS)), scaling, config, positive)
-    return Preparation(columns, scaling, positive, _class_weights(cases, config), shift, scale)
+    columns = sorted({*_select(layout, cases, config), *needed}) or [0]
+    chosen = layout.keep(columns)
+    scaling = (Scaling.standard if config.recipe == "paper" else Scaling.round_numbers)(chosen, cases.keep(columns))
+    return Preparation(chosen, columns, scaling, _class_weights(layout, cases, config), shift, scale)
 
 
-def emphasis(cases: Cases) -> torch.Tensor:
+def emphasis(layout: Layout, cases: Cases) -> torch.Tensor:
     """How much more often than its weight says each row is drawn: rare classes come up more."""
-    if not cases.classes:
-        return torch.ones(len(cases))
-    return torch.from_numpy(np.bincount(cases.targets, cases.counts)[cases.targets] ** -0.5).float()
+    if not layout.classes:
+        return torch.ones(cases.size)
+    truth = layout.truth(cases)
+    return torch.from_numpy(np.bincount(truth, cases.weights.numpy())[truth] ** -0.5).float()
 
 
-def _target_matrix(cases: Cases, positive: Label | None) -> NDArray[np.float64]:
-    if not cases.classes:
-        return cases.targets
-    codes = np.arange(len(cases.classes)) if positive is None else [cases.classes.index(positive)]
-    return np.asarray(np.equal.outer(cases.targets, codes), np.float64)
+def design_effect(cases: Cases) -> float:
+    """How many rows are worth one independent case, where rows of a group are alike in inputs and targets (Moulton)."""
+    if cases.groups is None:
+        return 1.0
+    _, groups, sizes = cases.groups.unique(return_inverse=True, return_counts=True)
+    if (pairs := float((sizes * (sizes - 1)).sum())) == 0:
+        return 1.0
+
+    def likeness(values: torch.Tensor) -> float:
+        centred = (values - values.nanmean(0)).nan_to_num()
+        sums = centred.new_zeros(len(sizes), centred.shape[1]).index_add(0, groups, centred)
+        squares = centred.square().sum(0)
+        within = (sums.square().sum(0) - squares) / pairs / (squares / len(centred))
+        return float(within.nanmean().nan_to_num().clamp(0, 1))
+
+    return 1 + pairs / cases.size * likeness(cases.inputs) * likeness(cases.targets)
 
 
-def _class_weights(cases: Cases, config: Config) -> Floats:
+def _class_weights(layout: Layout, cases: Cases, config: Config) -> Floats:
     """Scaled so that the table keeps its total weight."""
-    if config.class_weight is None or not cases.classes:
-        return np.ones(len(cases.classes))
-    totals = np.bincount(cases.targets, cases.counts, len(cases.classes))
+    if config.class_weight is None or not layout.classes:
+        return np.ones(len(layout.classes))
+    totals = np.bincount(layout.truth(cases), cases.weights.numpy(), len(layout.classes))
     if config.class_weight == "balanced":
         weights = 1 / np.where(totals > 0, totals, np.inf)
     else:
         given = {str(label): weight for label, weight in config.class_weight.items()}
-        weights = np.array([config.class_weight.get(label, given.get(str(label), np.nan)) for label in cases.classes])
+        weights = np.array([config.class_weight.get(label, given.get(str(label), np.nan)) for label in layout.classes])
         if np.isfinite(weights).sum() < len(given):
             raise InputError(
-                f"class_weight names {list(config.class_weight)}, but the classes are {list(cases.classes)}"
+                f"class_weight names {list(config.class_weight)}, but the classes are {list(layout.classes)}"
             )
         weights = np.maximum(np.nan_to_num(weights, nan=1.0), 1e-12)
     return np.asarray(weights * totals.sum() / (weights @ totals))
 
 
-def _select(cases: Cases, scaling: Scaling, config: Config, positive: Label | None) -> list[int]:
-    columns = np.flatnonzero(scaling.high > scaling.low).tolist() or [0]
-    limit = config.select or MOST_SEARCHED_COLUMNS
+def _select(layout: Layout, cases: Cases, config: Config) -> list[int]:
+    cells = cases.inputs.numpy()
+    (least, most), blank = extremes(cells), np.isnan(cells)
+    varies = (most > least) | (blank.any(0) & ~blank.all(0) & (config.recipe != "paper"))
+    columns, limit = np.flatnonzero(varies).tolist(), config.select or SEARCH.columns
     if len(columns) <= limit:
         return list(columns)
-    inputs = scaling.standardise(cases.cells)[:, columns]
-    if config.select and len(np.unique(cases.targets)) > 1 and cases.classes:
+    layout, cases = layout.keep(columns), cases.take(slice(_SELECTION_ROWS)).keep(columns)
+    inputs, truth = Scaling.standard(layout, cases).apply(cases.inputs.numpy()).double().numpy(), layout.truth(cases)
+    if config.select and layout.classes and len(np.unique(truth)) > 1:
         from afinn_torch.selection import SVMRFE  # scikit-learn is slow to import
 
-        kept = SVMRFE(limit, kernel=config.select_kernel).fit(inputs, cases.targets).get_support(indices=True)
+        kept = SVMRFE(limit, kernel=config.select_kernel).fit(inputs, truth).get_support(indices=True)
     else:
-        # Keep the columns whose value or square goes best with some target; categories always stay.
-        targets = _target_matrix(cases, positive)
+        # Keep the columns whose value, square or blanks go best with some target; categories always stay.
+        targets = cases.targets.double().numpy()
         targets = (targets - targets.mean(0)) / (targets.std(0) + 1e-12)
-        scores = np.add(*((targets.T @ part) ** 2 / (part.var(0) + 1e-12) for part in (inputs, inputs**2))).max(0)
-        scores[np.isin(columns, list(cases.levels))] = np.inf
+        forms = inputs, inputs**2, cases.inputs.isnan().double().numpy()
+        scores = np.sum([(targets.T @ form) ** 2 / (form.var(0) + 1e-12) for form in forms], 0).max(0)
+        scores[list(layout.levels)] = np.inf
         kept = np.sort(np.argsort(-scores, kind="stable")[:limit])
     return [columns[i] for i in kept]

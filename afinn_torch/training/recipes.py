@@ -1,7 +1,8 @@
-"""The two recipes: which network, loss, tuning and callbacks each uses."""
+"""The two recipes: which network, loss, steps and callbacks each uses."""
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 
@@ -11,18 +12,19 @@ from afinn_torch.callbacks import (
     RuleCreation,
     RuleMerging,
     RulePruning,
+    RuleRounding,
     SelfOrganisingCreation,
     StructureCallback,
 )
+from afinn_torch.constants import LOOP, PAGE, PAPER, SEARCH
 from afinn_torch.data.cases import Cases
+from afinn_torch.data.layout import Layout
 from afinn_torch.network import AFINN
-from afinn_torch.objectives import CrossEntropy, Objective, SquaredError
+from afinn_torch.objectives import CrossEntropy, Loss, SquaredError
 from afinn_torch.rules.schema import Link
-from afinn_torch.training.config import Config
-from afinn_torch.training.datamodule import Rows
+from afinn_torch.training.config import Config, resolved
 from afinn_torch.training.module import Tuning
-
-SPARE_SLOTS = 1.4  # more rules than the budget are grown, and the best are kept
+from afinn_torch.training.preparation import design_effect
 
 
 @dataclass(frozen=True)
@@ -31,78 +33,79 @@ class Recipe:
 
     network: AFINN
     link: Link
-    objective: Objective
+    loss: Loss
     tuning: Tuning
     callbacks: list[StructureCallback]
+    batch_rows: int
+    steps: int  # in an epoch
+    judged_rows: int
 
 
-def make_recipe(config: Config, cases: Cases, rows: Rows) -> Recipe:
-    """The recipe that `config` names, sized for these rows."""
-    paper, classify = config.recipe == "paper", bool(cases.classes)
-    usual = max(12, 3 * len(cases.classes))
-    budget = config.max_rules or usual
+def make_recipe(config: Config, layout: Layout, cases: Cases, n_given: int) -> Recipe:
+    """The recipe that `config` names, sized for these prepared cases."""
+    paper = config.recipe == "paper"
     network = AFINN.empty(
-        len(cases.names),
-        budget if paper else math.ceil(SPARE_SLOTS * budget),
-        len(rows.targets),
-        membership=[config.family_of(name) for name in cases.names],
-        root=None if paper else 1.0,
-        otherwise=not paper,
-        levels={column: len(levels) for column, levels in cases.levels.items()},
+        len(layout.names),
+        config.max_rules or max(PAGE.rules, PAGE.rules_per_class * len(layout.classes), n_given),
+        cases.targets.shape[1],
+        membership=[config.family_of(name) for name in layout.names],
+        added=not paper,
+        levels={column: len(levels) for column, levels in layout.levels.items()},
     )
-    if paper:
-        if (rows.inputs == rows.inputs[0]).all():
-            raise InputError("every input is constant, so the paper's recipe can make no rule")
-        return _paper_recipe(config, network, classify)
-
-    limit, strength, n_outputs = config.max_conditions, config.regularisation, len(rows.targets)
-    n_cases = float(rows.weights.sum())
-    # A rule must earn more in a large table, and less where many classes share the rows.
-    min_gain = strength * 0.13 * math.sqrt(n_cases) / max(2, len(cases.classes))
-    min_gain *= min(1.0, usual / budget)  # and less where many rules share the work
-    callbacks = [
-        RuleMerging(),
-        RulePruning(budget, limit, min_gain=min_gain),
-        RuleCreation(limit and limit + 1, seed=config.seed),
-    ]
-    rate = config.learning_rate / (1 + table_growth(len(cases)) / 2)
-    tuning = Tuning(
-        learning_rate=rate,
-        consequent_rate=rate * (1.7 if classify else 0.7),
-        consequent_penalty=strength * (0.15 if classify else 0.5) / min(n_outputs, 5),
-        narrowness_penalty=strength,
-        noisy_narrowness_penalty=strength * min(18, n_cases / 12) / (n_outputs**1.5 if classify else 1),
-        jitter=strength * 0.15,
-        reading_weight=0.16 if classify else 0.0,
-        short_rules=limit is not None,
-    )
-    if not classify:
-        return Recipe(network, "identity", SquaredError(), tuning, callbacks)
-    prior = (rows.targets @ rows.weights / rows.weights.sum()).clamp(1e-4, 1 - 1e-4)
-    with torch.no_grad():
-        network.consequents[-1] = prior.logit() if len(prior) == 1 else prior.log() - prior.log().mean()
-    return Recipe(network, "logistic" if len(prior) == 1 else "softmax", CrossEntropy(), tuning, callbacks)
+    objective = CrossEntropy() if layout.classes and not paper else SquaredError()
+    own = {"row_loss": resolved(config.loss, "loss"), "penalty": resolved(config.penalty, "penalty")}
+    strength = config.regularisation * (1 if paper else design_effect(cases))
+    loss = Loss.of(cases, objective, strength=strength, **own)
+    return (_paper_recipe if paper else _added_recipe)(config, network, loss, cases, bool(layout.classes))
 
 
-def _paper_recipe(config: Config, network: AFINN, classify: bool) -> Recipe:
+def _added_recipe(config: Config, network: AFINN, loss: Loss, cases: Cases, classify: bool) -> Recipe:
+    link: Link = "identity" if not classify else "logistic" if network.n_outputs == 1 else "softmax"
+    if classify:
+        shares = (cases.weights @ cases.targets / cases.weights.sum()).clamp(1e-6, 1 - 1e-6)
+        network.consequents.detach()[-1] = shares.logit() if link == "logistic" else shares.log() - shares.log().mean()
+    limit = config.max_conditions
+    callbacks = [RuleCreation(limit), RuleMerging(times=(0.6,)), RulePruning(network.n_rules, limit), RuleRounding()]
+    adam = partial(torch.optim.Adam, lr=config.learning_rate, eps=LOOP.stillness, fused=True)
+    tuning = Tuning(resolved(config.optimizer, "optimizer", later=True) or adam)
+    batch_rows = config.batch_size or LOOP.batch_rows
+    own = any(part is not None for part in (config.loss, config.penalty, config.optimizer))
+    steps = max(min(math.ceil(cases.size / batch_rows), LOOP.most_steps), LOOP.own_loss_steps * own)
+    judged = min(SEARCH.judged_rows, SEARCH.judged_cells // network.n_features)
+    return Recipe(network, link, loss, tuning, callbacks, batch_rows, config.steps_per_epoch or steps, judged)
+
+
+def _paper_recipe(config: Config, network: AFINN, loss: Loss, cases: Cases, classify: bool) -> Recipe:
+    if (cases.inputs == cases.inputs[0]).all():
+        raise InputError("every input is constant, so the paper's recipe can make no rule")
     callbacks = [
         SelfOrganisingCreation(config.creation_threshold),
         InputPruning(),
         RuleMerging(),
-        RulePruning(network.n_rules, config.max_conditions, min_gain=None, times=(0.5,)),
+        RulePruning(network.n_rules, config.max_conditions, times=(0.5,)),
     ]
-    tuning = Tuning(
-        learning_rate=config.learning_rate,
-        consequent_rate=config.learning_rate / 2,
-        consequent_penalty=0.0,
-        narrowness_penalty=config.regularisation,
-        noisy_narrowness_penalty=0.0,
-        jitter=1.5 * config.regularisation,
-        probabilities=classify,
+
+    def adam(_: object) -> torch.optim.Optimizer:
+        groups = [
+            {"params": network.condition_parameters},
+            {"params": [network.consequents], "lr": config.learning_rate / 2},
+        ]
+        return torch.optim.Adam(groups, config.learning_rate, betas=PAPER.betas, fused=True)
+
+    jitter = config.regularisation * PAPER.jitter * math.sqrt(PAPER.jitter_rows / loss.n_cases)
+    tuning = Tuning(resolved(config.optimizer, "optimizer", later=True) or adam, config.seed, jitter, classify)
+    growth = 1 + max(0.0, math.log10(cases.size / 1000))  # larger tables reward more and larger steps
+    batch_rows, steps = (
+        config.batch_size or round(PAPER.batch_rows * growth**2),
+        config.steps_per_epoch or round(PAPER.steps * growth),
     )
-    return Recipe(network, "identity", SquaredError(), tuning, callbacks)
-
-
-def table_growth(n_rows: int) -> float:
-    """Powers of ten past a thousand rows. Larger tables reward more, larger and gentler steps."""
-    return max(0.0, math.log10(n_rows / 1000))
+    return Recipe(
+        network,
+        "identity",
+        loss,
+        tuning,
+        callbacks,
+        batch_rows,
+        steps,
+        round(PAPER.judged_rows * (1 + (growth - 1) ** 2)),
+    )

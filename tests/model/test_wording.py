@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from afinn_torch.data.inputs import CategoryInput, Interval, NumberInput
+from afinn_torch.rules.grades import grade
 from afinn_torch.rules.schema import StoredCondition
-from afinn_torch.rules.wording import grade, word_condition
+from afinn_torch.rules.wording import word_condition
 
 HALF = math.sqrt(math.log(2))
 SIZE = NumberInput(

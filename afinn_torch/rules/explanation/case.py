@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from afinn_features.files import StrPath, write_text
-from afinn_torch.data.cases import Label
 from afinn_torch.data.encoding import Floats
+from afinn_torch.data.layout import Label
 from afinn_torch.rules.explanation.checks import Check, Reading, check_rule
 from afinn_torch.rules.links import decide, probabilities
 from afinn_torch.rules.schema import Model

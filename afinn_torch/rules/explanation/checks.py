@@ -7,11 +7,13 @@ from statistics import NormalDist
 
 import numpy as np
 
-from afinn_torch.data.encoding import UNKNOWN_LEVEL, Floats
+from afinn_torch.data.encoding import Floats
 from afinn_torch.data.inputs import CategoryInput, Input, NumberInput, Spread
+from afinn_torch.network.records import UNKNOWN_LEVEL
+from afinn_torch.rules.grades import format_value, grade
 from afinn_torch.rules.schema import Model
 from afinn_torch.rules.terms import membership
-from afinn_torch.rules.wording import Clause, Sentence, format_value, grade
+from afinn_torch.rules.wording import Clause, Sentence
 
 SHORT_RULE = 4  # up to this many conditions, all are important
 MOST_TELLING = 3  # of a longer rule, besides those that the case fails

@@ -9,7 +9,8 @@ import numpy as np
 from rich.cells import cell_len
 
 from afinn_torch.rules.explanation.case import Explanation, Ground
-from afinn_torch.rules.table import output_names, percent
+from afinn_torch.rules.numerals import percent
+from afinn_torch.rules.page import output_names
 
 _LISTED_CLASSES = 5
 

@@ -12,8 +12,8 @@ from afinn_torch.data.inputs import CategoryInput, Input, NumberInput
 from afinn_torch.membership import Gaussian, find_family
 from afinn_torch.rules.exports.formulas import Replay
 from afinn_torch.rules.exports.levels import level_numbers
+from afinn_torch.rules.page import how_to_read, one_line, output_names
 from afinn_torch.rules.schema import Model
-from afinn_torch.rules.table import how_to_read, one_line, output_names
 from afinn_torch.rules.terms import log_membership
 from afinn_torch.rules.wording import Clause, Sentence
 

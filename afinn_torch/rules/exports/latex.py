@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from afinn_torch.rules.table import PrintedTable, one_line
+from afinn_torch.rules.page import PrintedTable, one_line
 
 _NAMED = {
     "\\": "textbackslash",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from afinn_torch.rules.table import PrintedTable, one_line
+from afinn_torch.rules.page import PrintedTable, one_line
 
 # Entities where a backslash is not understood by every dialect.
 _ESCAPES = str.maketrans(

@@ -10,11 +10,11 @@ from afinn_features.errors import import_extra
 from afinn_torch.data.inputs import CategoryInput, NumberInput
 from afinn_torch.membership import find_family
 from afinn_torch.membership.base import LOG_HALF
-from afinn_torch.network.layer import EXCLUDED
+from afinn_torch.network.firing import EXCLUDED
 from afinn_torch.rules.exports.formulas import Replay
 from afinn_torch.rules.exports.levels import level_numbers
+from afinn_torch.rules.page import how_to_read
 from afinn_torch.rules.schema import Model
-from afinn_torch.rules.table import how_to_read
 
 OPSET, IR_VERSION = 17, 8
 _FLOAT32_STEP = 2.0**-24

@@ -101,9 +101,8 @@ def _classes(column: "pd.Series[str]", roles: ColumnRoles) -> Target:
             class_of = dict.fromkeys(class_of, f"not {REST}" if positive == REST else REST)
         class_of |= dict.fromkeys(positive_labels, positive)
     elif len(names) == 2:
-        usual = [name for word in _USUAL_POSITIVES for name in names if folded(name) == word]
         sizes = counts.groupby(class_of.get).sum()
-        positive = usual[0] if usual else min(reversed(names), key=lambda name: sizes[name])
+        positive = evident_positive(names) or min(reversed(names), key=lambda name: sizes[name])
     if len(class_of) > _MAX_CLASSES and not positives:
         raise InputError(f"{owner} has {len(class_of):,} labels, where the limit is {_MAX_CLASSES} classes")
 
@@ -119,6 +118,11 @@ def _classes(column: "pd.Series[str]", roles: ColumnRoles) -> Target:
         notes.append(f"  {label}: {counted(count, 'row')}{', left out' if label in why else side}{renamed}")
     reasons = labels.map(why).astype(TEXT).mask(labels.isna(), "blank label")
     return Target(labels.map(class_of).astype(TEXT), labels, reasons, "classification", positive, notes)
+
+
+def evident_positive(names: Sequence[str]) -> str | None:
+    """Of two classes, the one that its name shows to be the positive one, if either does."""
+    return next((name for word in _USUAL_POSITIVES for name in names if label_key(name) == word), None)
 
 
 def label_key(label: str) -> str:

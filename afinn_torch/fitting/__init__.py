@@ -1,0 +1,1 @@
+"""The arithmetic of learning added rules: what the callbacks and `RuleBase.refit` call. It needs no Lightning."""

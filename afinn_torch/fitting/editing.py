@@ -1,0 +1,222 @@
+"""One round of edits to added rules: gather candidates, choose among them and the present rules, write, and refit."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from afinn_torch.constants import PRICE, SEARCH
+from afinn_torch.data.cases import Cases
+from afinn_torch.fitting.exchange import Pool, Selection
+from afinn_torch.fitting.newton import refit, telling_rows
+from afinn_torch.fitting.rounding import Column, rounded
+from afinn_torch.fitting.search import Candidate, Search
+from afinn_torch.fitting.standing import Standing
+from afinn_torch.fitting.truth import covered, limit_points, observed_signs, with_directions
+from afinn_torch.fitting.vocabulary import Vocabulary, choice_of
+from afinn_torch.network import AFINN, Condition, Rule
+from afinn_torch.objectives import CrossEntropy, Loss
+
+_LEAST_GAIN = 0.05  # nats, for a move
+
+
+@dataclass(frozen=True)
+class Prices:
+    """What parts of rules must gain, in units of the summed loss."""
+
+    rule: float
+    condition: float
+    entry: float
+    choice: float
+
+    @classmethod
+    def of(cls, cases: Cases, loss: Loss, factor: float) -> "Prices":
+        """`factor` is on them all."""
+        each = PRICE.per_case * loss.n_cases + PRICE.untaught * (cases.observed is None)
+        each += PRICE.per_class * max(0, cases.targets.shape[1] - 2)
+        unit = factor * loss.nat
+        return cls(unit * (PRICE.rule + each), unit * (PRICE.condition + each), unit * PRICE.entry, unit * PRICE.choice)
+
+
+def settle(network: AFINN, cases: Cases, loss: Loss, steps: int, *, terms: bool = True) -> float:
+    """Refit with every rule's points held to their true signs; a learned rule that is left with none goes."""
+    firing = network.firing(cases.inputs)
+    loss.measure(network.outputs_from(firing), cases)
+    limit_points(network, firing, cases)
+    reached = refit(network, cases, loss, steps, terms=terms)
+    idle = network.rule_mask & ~network.given & (network.points[:-1] == 0).all(1)
+    if idle.any():
+        network.remove_rules(idle.nonzero()[:, 0].tolist())
+    return reached
+
+
+def grow(standing: Standing, vocabulary: Vocabulary, prices: Prices, max_conditions: int, moves: int) -> bool:
+    """Bring in the candidates that earn their price. Says whether any did."""
+    candidates = Search(standing, vocabulary, prices.choice).candidates(max_conditions)
+    room = standing.network.n_rules - int(standing.network.given.sum())
+    return _Round(standing, [*candidates, *_shortened(standing)], prices, vocabulary).choose(
+        room, max_conditions, moves
+    )
+
+
+def prune(standing: Standing, prices: Prices, max_rules: int, max_conditions: int) -> bool:
+    """Drop the rules, conditions and points that do not earn their price, or are past a limit. Says whether any went."""
+    room = max(0, max_rules - int(standing.network.given.sum()))
+    return _Round(standing, _shortened(standing), prices).choose(room, max_conditions, 2 * len(standing.features))
+
+
+def _shortened(standing: Standing) -> list[Candidate]:
+    return [Candidate(whole - {k}) for whole in standing.conditions.values() for k in whole if len(whole) > 1]
+
+
+class _Round:
+    """The present learned rules, then `offers`, as a pool."""
+
+    def __init__(
+        self, standing: Standing, offers: Sequence[Candidate], prices: Prices, vocabulary: Vocabulary | None = None
+    ) -> None:
+        self.standing, self.prices, self.vocabulary, network = standing, prices, vocabulary, standing.network
+        self.candidates = [*map(Candidate, standing.conditions.values()), *offers]
+        self.n_fixed = len(standing.live_slots) - len(standing.conditions)
+        self.slots: list[int] = network.wiring.slots.tolist()
+        self.rules = network.rules()
+        present = [(i, self.rules[slot].conditions[i]) for slot, i in zip(self.slots, standing.features, strict=True)]
+        self.parts: dict[int | tuple[int, bool], tuple[int, Condition]] = dict(enumerate(present))
+        degrees = [standing.degrees]
+        if vocabulary and (new := sorted({part for candidate in offers for part in candidate.new})):
+            features = vocabulary.features.tolist()
+            self.parts |= {(k, side): (features[k], vocabulary.condition(k, side)) for k, side in new}
+            degrees.append(vocabulary.degrees_of(new))
+        table, position = torch.cat([*degrees, standing.firing[-1:]]), {key: k for k, key in enumerate(self.parts)}
+        lists = [[position[part] for part in (*own.kept, *own.new)] for own in self.candidates]
+        width = max(map(len, lists), default=1)
+        columns = network.wiring.slots.new_tensor([own + [len(table) - 1] * (width - len(own)) for own in lists])
+        first, *others = columns.reshape(-1, width).T
+        self.firing = torch.cat([standing.live_firing[: self.n_fixed], table.index_select(0, first)])
+        for column in others:
+            self.firing[self.n_fixed :] *= table.index_select(0, column)
+
+    def _conditions(self, candidate: Candidate) -> dict[int, Condition]:
+        return dict(self.parts[part] for part in (*candidate.kept, *candidate.new))
+
+    def choose(self, room: int, max_conditions: int, moves: int) -> bool:
+        """Write the best selection into the network, and say whether it differs from what was there."""
+        standing, network = self.standing, self.standing.network
+        present = np.zeros((network.n_outputs, len(self.firing)), bool)
+        present[:, : len(standing.live_slots)] = (network.points[standing.live_slots] != 0).T.cpu().numpy()
+        present[:, 0] = True
+        start = self._quadratic(self._pool(room, max_conditions)).toggled(present)
+        best = start.improved(moves, _LEAST_GAIN * standing.loss.noise)
+        if (best.scoring == present).all():
+            return False
+        self._write(best)
+        return True
+
+    def _pool(self, room: int, max_conditions: int) -> Pool:
+        standing, network, prices = self.standing, self.standing.network, self.prices
+        given = [self.rules[slot].conditions for slot in standing.refitted]
+        rules = [{}, *given, *map(self._conditions, self.candidates)]
+        learned = torch.arange(len(rules), device=self.firing.device) >= self.n_fixed
+        signs = with_directions(observed_signs(self.firing, standing.cases, learned=learned), rules, network)
+        sizes = np.array([len(conditions) for conditions in rules])
+        choices = np.array([sum(choice_of(c, network.levels.get(i)) for i, c in own.items()) for own in rules])
+        costs = prices.rule + prices.condition * (sizes - 1) + prices.choice * choices
+        shares = (self.firing @ standing.cases.weights / standing.cases.weights.sum()).cpu().numpy()
+        costs *= self._noisiness() * (1 + 0.01 * shares)  # of two ways to say one thing, name the fewer cases
+        costs += 1e6 * standing.loss.noise * (1 + standing.loss.n_cases) * np.maximum(sizes - max_conditions, 0)
+        if self.vocabulary and not standing.conditions and standing.cases.observed is None:
+            signs[self.n_fixed :] *= bool(self._beats_chance(sizes, choices, self.vocabulary))
+        return Pool(signs.T.cpu().double().numpy(), costs, prices.entry, self.n_fixed, room)
+
+    def _noisiness(self) -> "np.ndarray | float":
+        """How much noisier than the rest each rule's cases are, so that a few wild targets buy no rule."""
+        standing = self.standing
+        if isinstance(standing.loss.objective, CrossEntropy):
+            return 1.0
+        targets, weights = standing.cases.outcomes()
+        squares, errors = self.firing.square() * weights, (targets - standing.outputs).square().mean(1)
+        return (squares @ errors / (squares.sum(1) + 1e-9) / standing.loss.noise).clamp_min(1).cpu().numpy()
+
+    def _beats_chance(self, sizes: np.ndarray, choices: np.ndarray, vocabulary: Vocabulary) -> bool:
+        """Whether some candidate's cases differ from the rest by more than the best of so many would by luck."""
+        standing, loss = self.standing, self.standing.loss
+        covering = covered(self.firing).to(self.firing.dtype)
+        weights, total = standing.cases.weights, standing.cases.weights.sum()
+        inside = covering @ weights
+        evidence = 0.0
+        for part, count in ((covering, inside[:, None]), (1 - covering, (total - inside)[:, None])):
+            seen = part @ (standing.cases.targets * weights[:, None]) / count.clamp_min(1e-9)
+            expected = part @ (loss.objective.mean(standing.outputs) * weights[:, None]) / count.clamp_min(1e-9)
+            evidence = evidence + count * _divergence(seen, expected, isinstance(loss.objective, CrossEntropy))
+        nats = torch.as_tensor(evidence).amax(1).cpu().numpy() / loss.noise / self._noisiness() / max(loss.strength, 1)
+        tried = sizes * math.log(max(len(vocabulary.entries), 2)) + choices + math.log(standing.network.n_outputs)
+        return bool((nats > tried - math.log(PRICE.false_alarms) - SEARCH.likeness)[self.n_fixed :].any())
+
+    def _quadratic(self, pool: Pool) -> Selection:
+        standing, points = self.standing, self.standing.network.points[self.standing.live_slots]
+        blocks = []
+        for curvature in (
+            standing.curvature if isinstance(standing.loss.objective, CrossEntropy) else standing.curvature[:1]
+        ):
+            rows, factors = telling_rows(curvature, SEARCH.pool_rows // min(len(standing.curvature), 4))
+            scaled = self.firing[:, rows] * (curvature[rows] * factors).sqrt()
+            blocks.append(scaled @ scaled.T)
+        matrix = torch.stack(blocks).expand(len(points.T), -1, -1).cpu().double().numpy().copy()
+        pull = (standing.residual @ self.firing.T).cpu().double().numpy()
+        pull += (matrix[:, :, : len(points)] @ points.T.cpu().double().numpy()[..., None])[..., 0]
+        diagonal = np.einsum("cjj->cj", matrix)
+        diagonal[:, 1:] += standing.ridge + 1e-5 * diagonal[:, 1:]  # the second term outweighs float32's rounding
+        diagonal[:, 0] += 1e-9
+        return Selection(pool, matrix, pull, np.zeros(pull.shape, bool))
+
+    def _write(self, selection: Selection) -> None:
+        standing, network, points = self.standing, self.standing.network, selection.points.T
+        live = dict(enumerate(standing.live_slots))
+        staying = {k: slot for k, slot in live.items() if k < self.n_fixed or k in selection.chosen}
+        leaving = [slot for k, slot in live.items() if k not in staying]
+        coming = dict(
+            zip(
+                selection.chosen[selection.chosen >= len(live)].tolist(),
+                [*leaving, *network.free_slots()],
+                strict=False,
+            )
+        )
+        rules, kept = {}, {}
+        for k, slot in coming.items():
+            candidate = self.candidates[k - self.n_fixed]
+            rules[slot] = Rule(dict(self.parts[part] for part in candidate.new), points[k].tolist())
+            kept |= {(slot, standing.features[part]): self.slots[part] for part in candidate.kept}
+        network.set_rules(rules, kept)
+        network.remove_rules(slot for slot in leaving if slot not in rules)
+        slots = list(staying.values())
+        network.consequents[slots] = network.consequents.new_tensor(points[list(staying)])
+        network.point_limits[0, slots], network.point_limits[1, slots] = -math.inf, math.inf
+
+
+def _divergence(seen: Tensor, expected: Tensor, shares: bool) -> Tensor:
+    if not shares:
+        return (seen - expected).square() / 2
+    seen, expected = seen.clamp(0, 1), expected.clamp(1e-6, 1 - 1e-6)
+    return torch.xlogy(seen, seen / expected) + torch.xlogy(1 - seen, (1 - seen) / (1 - expected))
+
+
+def round_terms(network: AFINN, cases: Cases, loss: Loss) -> None:
+    """Fix the learned rules' terms at round numbers, and refit the points."""
+    rules = {slot: rule for slot, rule in network.rules().items() if not network.given[slot]}
+    real, directions = cases.inputs[cases.outcomes()[1] > 0].cpu().double().numpy(), network.directions.tolist()
+    columns = {i: Column.of(real[:, i]) for i in {i for rule in rules.values() for i in rule.conditions}}
+    conditions = {
+        (slot, i): rounded(condition, network.families[i], columns[i], bool(directions[i]))
+        for slot, rule in rules.items()
+        for i, condition in rule.conditions.items()
+    }
+    network.set_conditions(conditions, fixed=True)
+    settle(network, cases, loss, SEARCH.final_steps, terms=False)
+    # Rounding can make twins of two rules, or leave a condition with nothing to do.
+    if prune(
+        Standing(network, cases, loss), Prices.of(cases, loss, PRICE.keeping / 2), network.n_rules, network.n_features
+    ):
+        settle(network, cases, loss, SEARCH.final_steps, terms=False)

@@ -1,0 +1,2 @@
+def taught(cases, levels, objective, seed):
+    return cases
