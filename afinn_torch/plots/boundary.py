@@ -51,7 +51,7 @@ class Plane:
         first, second = ([spec.name for spec in rules.inputs].index(name) for name in chosen)
         truth = encode_target(rules.model, y)
         rows, weight = sample_rows(truth, _FITTED_ROWS)
-        encoder = Encoder(rules.inputs)
+        encoder = Encoder(rules.inputs, rules.model.added)
         cells = encoder.read(as_frame(X, rules.model.columns).iloc[rows])
         seen = encoder.ready(cells)
         ends = [central_range(spec) for i in (first, second) if isinstance(spec := rules.inputs[i], NumberInput)]
