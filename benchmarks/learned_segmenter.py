@@ -1,6 +1,6 @@
 """The shipped learned segmenter: its accuracy, its steadiness when a photo is changed, and its speed.
 
-    AFINN_DATA=... python benchmarks/learned_segmenter.py accuracy|steadiness|speed
+    AFINN_DATA=... python benchmarks/learned_segmenter.py accuracy|steadiness|speed [--segmenter learned|learned-fast]
 
 Only `accuracy` reads the test split. A refused photo counts as Jaccard 0.
 """
@@ -18,11 +18,10 @@ import torch
 from PIL import Image, ImageEnhance, ImageOps
 
 from afinn_features.images import Photo, read_mask, read_photo, resize_mask
-from afinn_features.segmentation import Outline, load_segmenter
+from afinn_features.segmentation import METHODS, Outline, load_segmenter
 from afinn_features.segmentation.metrics import agreement, summarise
 
 DATA = Path(os.environ["AFINN_DATA"])
-LEARNED = load_segmenter("learned")
 
 
 def with_masks(collection):
@@ -37,7 +36,7 @@ def mask_of(outline, photo):
     return outline.mask if isinstance(outline, Outline) else np.zeros(photo.pixels.shape[:2], bool)
 
 
-def accuracy():
+def accuracy(segmenter):
     test = pd.read_csv(DATA / "isic2017/labels.csv").query("split == 'test'").image_id
     print("| photos | count | Jaccard | Dice | HD95, pixels | failures | refused |\n|---|---|---|---|---|---|---|")
     for title, collection, names in [
@@ -48,7 +47,7 @@ def accuracy():
         outlines, scores = [], []
         for name in names:
             photo = read_photo(photo_path(collection, name))
-            outlines += LEARNED.outline([photo])
+            outlines += segmenter.outline([photo])
             truth = read_mask(DATA / collection / f"masks/{name}_segmentation.png", photo)
             scores.append(agreement(mask_of(outlines[-1], photo), truth))
         summary, refused = summarise(scores), sum(not isinstance(outline, Outline) for outline in outlines)
@@ -69,7 +68,7 @@ def recompressed(image):
     return Image.open(file)
 
 
-def steadiness():
+def steadiness(segmenter):
     changes = {  # each change to the photo, and what undoes it for the mask
         "flipped": (ImageOps.mirror, np.fliplr),
         "a quarter turn": (lambda image: image.rotate(90, expand=True), lambda mask: np.rot90(mask, -1)),
@@ -87,21 +86,21 @@ def steadiness():
     for name in unseen:
         image = Image.open(photo_path("uda1", name))
         photo = Photo.from_array(np.asarray(image))
-        before = mask_of(LEARNED.outline([photo])[0], photo)
+        before = mask_of(segmenter.outline([photo])[0], photo)
         for title, (change, undo) in changes.items():
             changed = Photo.from_array(np.asarray(change(image)))
-            after = np.ascontiguousarray(undo(mask_of(LEARNED.outline([changed])[0], changed)))
+            after = np.ascontiguousarray(undo(mask_of(segmenter.outline([changed])[0], changed)))
             overlaps[title].append(agreement(resize_mask(after, before.shape[::-1]), before).jaccard)
     print("| change | mean Jaccard with the unchanged photo's outline | 5th percentile |\n|---|---|---|")
     for title, values in overlaps.items():
         print(f"| {title} | {np.mean(values):.3f} | {np.percentile(values, 5):.3f} |")
 
 
-def speed():
+def speed(_):
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
     print("| segmenter | ms a photo on one core, after decoding |\n|---|---|")
-    for choice in ("learned", "classical"):
+    for choice in METHODS:
         segmenter = load_segmenter(choice)
         photos = [read_photo(photo_path("isic2017", name)) for name in with_masks("isic2017")[::27]]
         segmenter.outline(photos[:2])
@@ -114,4 +113,6 @@ if __name__ == "__main__":
     tables = {"accuracy": accuracy, "steadiness": steadiness, "speed": speed}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=tables)
-    tables[parser.parse_args().table]()
+    parser.add_argument("--segmenter", default="learned-fast")
+    args = parser.parse_args()
+    tables[args.table](load_segmenter(args.segmenter))

@@ -19,13 +19,14 @@ def find_fine_structures(view: View) -> dict[str, Finding]:
     on_slopes = loupe.marks(THIN)  # network often lies where the pigment fades
     thin, thick = on_slopes.without_edges(), loupe.marks(THICK).without_edges()
     plate = replace(view.close_up, ratio=blur(view.close_up.ratio, SOFTNESS))
+    depth = view.lesion.depth[view.window]
     network = _network(on_slopes) * plate.brown
     boldness = ramp(blur(thick.dark_lines + 2 * thick.light_spots, NEIGHBOURHOOD), 0.3, 0.9)
     pigmented = (1 - plate.pink) * ramp(plate.redness, 0.65, 0.5)
-    room = ramp(view.close_up.depth.max(), 4 * THICK, 10 * THICK)  # a tiny lesion is no globule
+    room = ramp(depth.max(), 4 * THICK, 10 * THICK)  # a tiny lesion is no globule
     globules = ramp(np.maximum(thin.dark_spots, room * thick.dark_spots), 0.8, 2.2) * pigmented * (1 - network)
     grey = ramp(plate.warmth, 0.35, 0.15) * ramp(plate.lab[..., 0], 20, 32) * pigmented
-    streaks = _streaks(plate, thin, view.close_up.depth) * pigmented
+    streaks = _streaks(plate, thin, depth) * pigmented
     return {
         "network_cover": plate.cover(network),
         "thick_network_cover": plate.cover(network * boldness),
