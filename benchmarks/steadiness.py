@@ -1,15 +1,13 @@
-"""How far the clinical features, and a risk learned from them, move when only the photo changes.
+"""How far the clinical features move when only the photo changes.
 
-    AFINN_DATA=... python benchmarks/steadiness.py TABLE
+    AFINN_DATA=... python benchmarks/steadiness.py
 
-TABLE is isic2017 after `afinn extract --features clinical`. Rules are trained on its train and validation rows, less
-the lesions that are probed. Every changed photo is outlined afresh. Prints Markdown.
+Changes photos of ISIC 2017's train and validation splits, and outlines each afresh. Prints Markdown.
 """
 
 import argparse
 import io
 import os
-import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -17,20 +15,16 @@ import cv2
 import numpy as np
 import pandas as pd
 from PIL import Image
-from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 
 from afinn_features.arrays import Mask, Pixels
-from afinn_features.extraction import ExtractionSettings, measure_photo
+from afinn_features.extraction import ExtractionSettings, Measurement, measure_photo
 from afinn_features.images import ImageError, Photo, read_photo
-from afinn_features.measures import Lesion, measure
 from afinn_features.morphology import distance_to
-from afinn_features.tables import read_table
-from afinn_torch import AFINNClassifier
+from afinn_features.segmentation import load_segmenter
 
 Change = Callable[[Pixels, Mask, np.random.Generator], Pixels]
-SENSITIVITY = 0.85
-BLOCK_STARTS = (300, 1500, 9700, 10500, 12000, 13000, 13700, 14400)  # neighbouring image ids mostly share a clinic
+SEGMENTER = load_segmenter("learned-fast")
+SETTINGS = ExtractionSettings.of("clinical", SEGMENTER)
 
 
 def gain(*factors: float) -> Change:
@@ -99,79 +93,36 @@ CHANGES: dict[str, Change] = {
 }
 
 
-class Probe:
-    """Measures photos as the table was measured, and scores them with rules that never saw them."""
-
-    def __init__(self, table: pd.DataFrame, training: pd.DataFrame) -> None:
-        self.settings = ExtractionSettings.from_dict({**table.attrs["extraction"], "features": "clinical"})
-        self.segmenter = self.settings.load_segmenter()
-        self.names = list(self.settings.feature_names)
-        self.spread = training[self.names].std()
-        self.model = AFINNClassifier(max_rules=12, sensitivity=SENSITIVITY, random_state=0)
-        self.model.fit(training[self.names], training["diagnosis"] == "melanoma")
-
-    def measured(self, photos: Iterable[Photo]) -> pd.DataFrame:
-        rows = []
-        for photo in photos:
-            try:
-                rows.append(measure_photo(photo, self.settings, segmenter=self.segmenter).features)
-            except ImageError:
-                rows.append({})
-        return pd.DataFrame(rows, columns=self.names)
-
-    def report(self, title: str, before: pd.DataFrame, after: pd.DataFrame) -> None:
-        kept = after.notna().all(axis=1).to_numpy()
-        before, after = (rows.loc[kept, self.names].reset_index(drop=True) for rows in (before, after))
-        moves = ((after - before) / self.spread).abs().mean()
-        first, second = (pd.Series(self.model.predict_proba(rows)[:, 1]) for rows in (before, after))
-        same = np.mean(self.model.predict(before) == self.model.predict(after))
-        print(
-            f"| {title} | {kept.sum()} of {len(kept)} | {moves.median():.2f} | {moves.max():.2f} `{moves.idxmax()}` "
-            f"| {first.corr(second, method='spearman'):.3f} | {(second - first).mean():+.3f} | {same:.0%} |",
-            flush=True,
-        )
+def measured(photos: Iterable[Photo]) -> list[Measurement | None]:
+    found: list[Measurement | None] = []
+    for photo in photos:
+        try:
+            found.append(measure_photo(photo, SETTINGS, segmenter=SEGMENTER))
+        except ImageError:
+            found.append(None)
+    return found
 
 
-def auc_across_blocks(rows: pd.DataFrame, names: list[str]) -> float:
-    """Melanoma against nevus, with each block of image ids held out in turn."""
-    rows = rows[rows["diagnosis"].isin(["melanoma", "nevus"])]
-    blocks = np.searchsorted(BLOCK_STARTS, rows["image_id"].str.removeprefix("ISIC_").astype(int))
-    truth, model = rows["diagnosis"] == "melanoma", AFINNClassifier(max_rules=12, random_state=0)
-    risks = cross_val_predict(model, rows[names], truth, groups=blocks, cv=LeaveOneGroupOut(), method="predict_proba")
-    return float(roc_auc_score(truth, risks[:, 1]))
+def features(found: Iterable[Measurement | None]) -> pd.DataFrame:
+    return pd.DataFrame([each.features if each else {} for each in found])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", type=Path)
     parser.add_argument("--lesions", type=int, default=150, help="how many lesions to change")
-    args = parser.parse_args()
-    data = Path(os.environ["AFINN_DATA"])
-    table = read_table(args.table)
-    rows = table[(table["split"] != "test") & (table["status"] == "ok")]
-    originals = {path.stem: path for path in (data / "uda1" / "images").iterdir()}
-    twins, probed = rows[rows["image_id"].isin(originals)], rows.sample(args.lesions, random_state=0)
-
-    print(
-        "| change | measured | median move, SD | largest move, SD | risk rank correlation | mean change of risk ",
-        end="",
-    )
-    print("| same decision |\n" + "|---" * 7 + "|")
-    probe = Probe(table, rows[~rows["lesion_id"].isin(twins["lesion_id"])])
-    probe.report("uda1's copy", twins, probe.measured(read_photo(originals[name]) for name in twins["image_id"]))
-
-    probe = Probe(table, rows[~rows["lesion_id"].isin(probed["lesion_id"])])
-    photos = [read_photo(data / "isic2017" / "images" / f"{name}.jpg") for name in probed["image_id"]]
-    lesions = [measure_photo(photo, probe.settings, segmenter=probe.segmenter).lesion for photo in photos]
-    start = time.process_time()
-    before = pd.DataFrame([measure(Lesion(lesion.photo, lesion.mask), probe.names) for lesion in lesions])
-    seconds = time.process_time() - start
+    data = Path(os.environ["AFINN_DATA"]) / "isic2017"
+    ids = pd.read_csv(data / "labels.csv").query("split != 'test'").image_id
+    probed = ids.sample(parser.parse_args().lesions, random_state=0)
+    originals = list(filter(None, measured(read_photo(data / "images" / f"{name}.jpg") for name in probed)))
+    before, lesions = features(originals), [each.lesion for each in originals]
+    print("| change | measured | median move, SD | largest moves, SD |\n|---|---|---|---|")
     for title, change in CHANGES.items():
         random = np.random.default_rng(0)
         changed = (np.ascontiguousarray(change(lesion.photo.pixels, lesion.mask, random)) for lesion in lesions)
-        probe.report(title, before, probe.measured(map(Photo.from_array, changed)))
-    print(f"\n{len(probe.names)} features take {1000 * seconds / len(lesions):.1f} ms of CPU a lesion.")
-    print(f"AUC with blocks of image ids held out: {auc_across_blocks(rows, probe.names):.3f}")
+        after = features(measured(map(Photo.from_array, changed)))
+        moves = ((after - before) / before.std()).abs().mean()
+        largest = ", ".join(f"{move:.2f} `{name}`" for name, move in moves.nlargest(3).items())
+        print(f"| {title} | {len(after.dropna())} of {len(after)} | {moves.median():.2f} | {largest} |", flush=True)
 
 
 if __name__ == "__main__":
