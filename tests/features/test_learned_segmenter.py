@@ -75,6 +75,11 @@ def test_the_fast_segmenter_shows_the_network_the_same_pictures_of_any_flipped_o
     assert all(torch.allclose(first, firsts[0], atol=1e-5) for first in firsts)
 
 
+def test_a_stored_model_still_gets_the_outlines_that_it_was_trained_on(segmenter):
+    area = outlined(segmenter, draw_lesion(4, melanoma=True).pixels).mask.sum()
+    assert area == pytest.approx({"learned": 7166, "learned-fast": 7269}[segmenter.method], rel=0.005)  # bfloat16
+
+
 def test_folding_the_batch_norms_changes_no_answer():
     network, pictures = read_weights(SHIPPED).network, torch.rand(2, 3, 64, 64, generator=torch.manual_seed(0))
     before = network(pictures)

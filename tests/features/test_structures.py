@@ -1,6 +1,8 @@
 """Dermoscopic structures and unevenness: each on a drawing that shows it, beside one that only resembles it."""
 
 import io
+import json
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -48,6 +50,21 @@ SPOKES = (abs(np.sin(6 * ANGLE)) * R / 6 < 1.5) & (R > 40) & DISC
 DASHES = (abs(Y % 16 - 8) < 1) & (X % 24 < 14) & (R < 50)
 PATCHES = spots(8, 24) & DISC
 LEFT = X < 0
+EVERYTHING = [
+    (0.4 * (spots(12, 36) & ~DISC), TAN),
+    TANNED,
+    (MESH[0] & LEFT & (Y < 0), MESH[1]),
+    (SPOKES & LEFT & (Y > 0), BROWN),
+    (disc(-15, 20, 20), BROWN),
+    (disc(-15, 20, 9), WHITE),
+    (disc(28, -12, 30), PINK),
+    (disc(28, -12, 26) & DASHES & (Y < -12), RED),
+    (disc(28, -12, 26) & DOTS & (X > 40), CHALK),
+    (disc(20, -2, 7), BLOOD),
+    (disc(22, 35, 16), BLUE),
+    (disc(22, 35, 14) & DASHES, (165, 160, 170)),
+    (disc(-5, -40, 9), NAVY),
+]
 
 
 def value(name, *layers):
@@ -154,3 +171,9 @@ def test_directions_name_only_clinical_features():
     named = f"{directions._FOR_MELANOMA} {directions._FOR_CARCINOMA} {directions._AGAINST_CARCINOMA}".split()
     assert set(named) <= set(FEATURE_SETS["clinical"])
     assert (CATALOGUE["network_cover"].melanoma, CATALOGUE["network_cover"].carcinoma) == (0, -1)
+
+
+def test_a_stored_model_still_gets_the_values_that_it_was_trained_on():
+    """A measure that changes needs a new name. Add a new feature's value to the file, and alter none."""
+    stored = json.loads(Path(__file__).with_name("clinical_values.json").read_text())
+    assert features(*EVERYTHING) == pytest.approx(stored, rel=0.01, abs=0.005)  # OpenCV rounds differently by processor
