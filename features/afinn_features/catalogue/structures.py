@@ -55,7 +55,7 @@ _PATCHES = group(
     ),
     share(
         "blue_black_area",
-        "blue-black area",
+        "black or blue-black area",
         "that is very dark, and blue or neutral rather than brown",
         "Density in green 0.8 to 1.2, warmth 0.15 to -0.05.",
     ),
