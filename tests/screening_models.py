@@ -1,6 +1,8 @@
 """A model written by hand, whose answer for a photo follows from the lesion's size, and photos to give it."""
 
+import base64
 import io
+import re
 
 import numpy as np
 from PIL import Image
@@ -44,3 +46,8 @@ def encoded(array, kind="PNG", **options):
     file = io.BytesIO()
     Image.fromarray(array).save(file, kind, **options)
     return file.getvalue()
+
+
+def pictures_in(page):
+    found = re.findall(r'src="data:image/jpeg;base64,([^"]+)"', page)
+    return [Image.open(io.BytesIO(base64.b64decode(text))) for text in found]

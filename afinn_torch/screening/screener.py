@@ -1,50 +1,73 @@
 """Outline, measure and score a photo, with the settings that the model was trained with."""
 
+import math
 import os
-from collections.abc import Mapping
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-
-import pandas as pd
 
 from afinn_features.errors import InputError
 from afinn_features.extraction import GIVEN_MASKS, ExtractionSettings, Measurement
 from afinn_features.files import StrPath
-from afinn_features.images import ImageError, Photo, Source, read_mask, read_photo
+from afinn_features.images import ImageError, Part, Photo, Source, read_mask, read_part, read_photo, resize_mask
 from afinn_features.measures import Lesion, measure
-from afinn_features.morphology import picture_edge
 from afinn_features.segmentation import NoLesionError, Outline
 from afinn_features.segmentation.batch import SegmenterName
 from afinn_features.segmentation.outline import refuse_featureless, refuse_indistinct
-from afinn_torch.data.layout import Label
 from afinn_torch.rules import RuleBase
-from afinn_torch.rules.explanation import Explanation
-from afinn_torch.screening.familiarity import UnfamiliarError, refuse_unfamiliar_picture, refuse_unfamiliar_scene
+from afinn_torch.screening.checklist import Checklist
+from afinn_torch.screening.cutout import cut_out, find_inner_pictures
+from afinn_torch.screening.models import ScreeningModel, check_age, concern_of
+from afinn_torch.screening.picture_check import Impression, UnfamiliarError, look_at, refuse_colourless
 from afinn_torch.screening.result import OK, Grounds, Screening
 
-SHIPPED_MODEL = Path(__file__).parent / "model" / "rules.json"
-_MOST_OF_THE_EDGE = 0.9  # a mask that covers more of the picture's edge is inverted, or leaves no skin
-_CONCERNS = ("melanoma", "mel", "malignant")
 
-
-def screen(photo: Source | Photo, model: RuleBase | StrPath | None = None, *, mask: Source | None = None) -> Screening:
+def screen(
+    photo: Source | Photo,
+    model: RuleBase | StrPath | None = None,
+    *,
+    mask: Source | None = None,
+    age: float | None = None,
+) -> Screening:
     """Screen one photo, a path or a file's bytes, with the shipped model or your own. For many, keep a `Screener`."""
-    return Screener(model).screen(photo, mask=mask)
+    return Screener(model).screen(photo, mask=mask, age=age)
+
+
+class _MaskError(ImageError):
+    """The fault lies with the mask."""
+
+
+@dataclass(frozen=True)
+class _Subject:
+    """The `photo` to measure: the `whole` picture, or a `part` of it."""
+
+    whole: Photo
+    part: Part | None
+    photo: Photo
+    impression: Impression
 
 
 class Screener:
     """A model together with the way that its training photos were measured.
 
     `model` is a RuleBase, a rules.json or a run folder; None is the shipped one. `segmenter` names the weights file,
-    if the model was trained on the outlines of a segmenter of your own.
+    if the model was trained on the outlines of a segmenter of your own. `close_ups` accepts photos taken without a
+    dermoscope, for a model of your own that was trained on them.
     """
 
-    def __init__(self, model: RuleBase | StrPath | None = None, *, segmenter: StrPath | None = None) -> None:
-        self.rules = model if isinstance(model, RuleBase) else RuleBase.load(SHIPPED_MODEL if model is None else model)
+    def __init__(
+        self, model: RuleBase | StrPath | None = None, *, segmenter: StrPath | None = None, close_ups: bool = False
+    ) -> None:
+        self.model = ScreeningModel.load(model)
+        self.rules, self.close_ups = self.model.rules, close_ups
         if self.rules.extraction is None:
             raise InputError("this model cannot screen photos: it was not trained on a table from afinn extract")
+        if close_ups and self.model.is_shipped:
+            raise InputError("the shipped model knows only dermoscopy; --close-ups needs a --model trained on them")
         self.settings = ExtractionSettings.from_dict(self.rules.extraction)
-        self.concern = _concern(self.rules)
-        self._names = [spec.name for spec in self.rules.inputs]
+        self.concern = concern_of(self.rules)
+        self._names = [name for name in self.model.inputs if name != self.model.age_input]
         if others := [name for name in self._names if name not in self.settings.feature_names]:
             raise InputError(
                 f"this model's rules also ask for {', '.join(others)}, which a photo does not show; "
@@ -60,60 +83,94 @@ class Screener:
         """Whether the model was trained on given masks, and so has no segmenter."""
         return self.settings.segmenter == GIVEN_MASKS
 
-    def screen(self, photo: Source | Photo, *, mask: Source | None = None, image_id: str | None = None) -> Screening:
-        """A bad photo or mask raises nothing: it gets "cannot assess" and the reason. `mask` replaces the outline."""
+    def screen(
+        self,
+        photo: Source | Photo,
+        *,
+        mask: Source | None = None,
+        age: float | None = None,
+        image_id: str | None = None,
+    ) -> Screening:
+        """A bad photo or mask raises nothing: it gets "cannot assess" and the reason.
+
+        `mask` replaces the outline. `age` is the patient's, in years; None or NaN if it is not known.
+        """
+        age = None if age is None or math.isnan(age) else float(age)
+        if age is not None:
+            check_age(age)
         image_id = image_id or ("photo" if isinstance(photo, bytes | Photo) else Path(photo).stem)
+        result = partial(Screening, image_id, model=self.model, age=age)
+        shown = None
         try:
-            photo = photo if isinstance(photo, Photo) else read_photo(photo)
-            return Screening(image_id, OK, photo, self._grounds(photo, mask, image_id))
+            shown = photo if isinstance(photo, Photo) else read_photo(photo)
+            subject = self._subject(shown, photo)
+            shown = subject.photo
+            return result(OK, photo=shown, grounds=self._grounds(subject, mask, age, image_id))
         except ImageError as error:
-            return Screening(image_id, str(error), photo if isinstance(photo, Photo) else None)
+            return result(str(error), photo=shown, mask_refused=isinstance(error, _MaskError))
 
-    def _grounds(self, photo: Photo, mask: Source | None, image_id: str) -> Grounds:
-        refuse_unfamiliar_picture(photo)
-        outline = self._outline(photo, mask)
-        refuse_unfamiliar_scene(photo, outline)
-        lesion = Lesion(photo, outline.mask)
+    def _subject(self, whole: Photo, source: Source | Photo) -> _Subject:
+        """Raises the reason, unless the picture holds exactly one dermoscopic photo."""
+        subjects = []
+        parts: Sequence[Part | None] = find_inner_pictures(whole)
+        for part in parts or [None]:
+            photo = whole if part is None else _cut(source, part)
+            impression = look_at(photo)
+            subjects.append(_Subject(whole, part, photo, impression.as_dermoscopy() if self.close_ups else impression))
+        accepted = [subject for subject in subjects if not subject.impression.refusal]
+        if len(accepted) > 1:
+            raise UnfamiliarError("the picture holds several photos; give each as a file of its own")
+        subject = (accepted or subjects)[0]
+        refuse_colourless(subject.photo)
+        if refusal := subject.impression.refusal:
+            raise refusal
+        return subject
+
+    def _grounds(self, subject: _Subject, mask: Source | None, age: float | None, image_id: str) -> Grounds:
+        outline = self._found_outline(subject.photo) if mask is None else _given_outline(subject, mask)
+        lesion = Lesion(subject.photo, outline.mask)
         features = measure(lesion, self._names)
-        explanation = self._explain(features, image_id)
-        doubt = _doubt_of_found(outline) if mask is None else _doubt_of_given(lesion)
-        return Grounds(self.concern, Measurement(outline, lesion, features), explanation, mask is not None, doubt)
+        values = features | {name: math.nan if age is None else age for name in [self.model.age_input] if name}
+        checklists = tuple(Checklist(concern_of(rules), rules, values, image_id) for rules in self.model.checklists)
+        for name, value in features.items():
+            label = self.model.inputs[name].label
+            if math.isnan(value):
+                raise ImageError(f"not measurable: {label} has no value for this outline")
+            if any(name in checklist.outside for checklist in checklists):
+                raise UnfamiliarError(f"{label} is {value:.3g}, far beyond any of them")
+        return Grounds(
+            Measurement(outline, lesion, features),
+            checklists,
+            given_mask=mask is not None,
+            outline_doubt=_doubt_of_found(outline) if mask is None else _doubt_of_given(outline, lesion),
+            picture_doubt=subject.impression.doubt,
+            cut_out=subject.part is not None,
+        )
 
-    def _outline(self, photo: Photo, mask: Source | None) -> Outline:
-        if mask is not None:
-            return _given_outline(photo, mask)
+    def _found_outline(self, photo: Photo) -> Outline:
         if self._segmenter is None:
-            raise ImageError("no mask: the model was trained on given masks, so each photo needs one")
+            raise _MaskError("no mask: the model was trained on given masks, so each photo needs one")
         outline = self._segmenter.load().outline([photo])[0]
         if isinstance(outline, NoLesionError):
             raise outline
         return outline
 
-    def _explain(self, features: Mapping[str, float], image_id: str) -> Explanation:
-        explanation = self.rules.explain(pd.DataFrame([features], index=[image_id]))[0]
-        for reading in explanation.readings:
-            if reading.missing:
-                raise ImageError(f"not measurable: {reading.input.label} has no value for this outline")
-            if reading.outside:
-                raise UnfamiliarError(f"{reading.input.label} is {reading.text}, far beyond any of them")
-        return explanation
+
+def _cut(source: Source | Photo, part: Part) -> Photo:
+    return Photo.from_array(cut_out(source.detail, part)) if isinstance(source, Photo) else read_part(source, part)
 
 
-def _concern(rules: RuleBase) -> Label:
-    """The class that a high risk stands for."""
-    named = [label for label in rules.classes if str(label).casefold() in _CONCERNS]
-    concern = rules.positive if rules.positive is not None else named[0] if len(named) == 1 else None
-    if concern is None or (named and concern not in named):
-        raise InputError("screening needs a model whose positive class is the worrying one: train with --positive")
-    return concern
-
-
-def _given_outline(photo: Photo, source: Source) -> Outline:
+def _given_outline(subject: _Subject, source: Source) -> Outline:
+    """The mask was drawn on the whole picture."""
+    photo = subject.photo
     refuse_featureless(photo)
-    mask = read_mask(source, photo)
-    if mask[picture_edge(mask.shape)].mean() > _MOST_OF_THE_EDGE:
-        raise ImageError("mask is white all around: it should be white on the lesion and black on the skin")
-    return Outline.of(photo, mask)
+    try:
+        mask = read_mask(source, subject.whole)
+        if subject.part:
+            mask = resize_mask(cut_out(mask, subject.part), (photo.pixels.shape[1], photo.pixels.shape[0]))
+        return Outline.given(photo, mask)
+    except ImageError as error:
+        raise _MaskError(str(error)) from error
 
 
 def _doubt_of_found(outline: Outline) -> str | None:
@@ -122,7 +179,9 @@ def _doubt_of_found(outline: Outline) -> str | None:
     return "The outline is unsure, and every measurement depends on it. Check it by eye, or give a mask of your own."
 
 
-def _doubt_of_given(lesion: Lesion) -> str | None:
+def _doubt_of_given(outline: Outline, lesion: Lesion) -> str | None:
+    if outline.leaves_no_skin:
+        return "The mask leaves no skin to compare the lesion with."
     try:
         refuse_indistinct(lesion.photo, lesion.mask)
     except NoLesionError:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from importlib import metadata, resources
 from typing import Any, TypeVar
 
@@ -10,23 +11,23 @@ from fastapi import FastAPI, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
 from starlette.exceptions import HTTPException
 
-from afinn_features.catalogue import CATALOGUE
-from afinn_torch.plots.pages import environment
 from afinn_torch.rules.schema import Model
 from afinn_torch.screening import Screener, Screening
-from afinn_torch.screening.page import render_case
+from afinn_torch.screening.models import OLDEST
+from afinn_torch.screening.page import environment, render_case
 from afinn_torch.web.guard import HEADERS, POLICY, refuse_other_sites
-from afinn_torch.web.schema import Refusal, Result
+from afinn_torch.web.schema import Refusal, Result, sample_answer
 from afinn_torch.web.uploads import MAX_UPLOAD_MB, REQUEST_BODY, read_upload
 
 Answer = TypeVar("Answer")
 
 THREADS = 2  # so that one slow photo does not hold up the next
 MAX_UPLOADS = 32  # being received, waiting or at work; this bounds the memory
+PATIENCE = 60  # seconds after which the page gives up on an answer
 _REFUSALS: dict[int | str, dict[str, Any]] = {
     403: {"model": Refusal, "description": "The request came from another site's page."},
     413: {"model": Refusal, "description": f"The upload is larger than {MAX_UPLOAD_MB} MB."},
-    422: {"model": Refusal, "description": "The request does not hold the expected files."},
+    422: {"model": Refusal, "description": "The request does not hold the expected files, or the age is no age."},
     503: {"model": Refusal, "description": f"{MAX_UPLOADS} uploads are in progress already."},
 }
 
@@ -46,7 +47,8 @@ class _Queue:
             upload = await read_upload(request)
 
             def work() -> Answer:
-                return present(self._screener.screen(upload.photo, mask=upload.mask, image_id=upload.name))
+                case = self._screener.screen(upload.photo, mask=upload.mask, age=upload.age, image_id=upload.name)
+                return present(case)
 
             return await asyncio.wrap_future(self._threads.submit(work))
 
@@ -85,23 +87,46 @@ def create_app(screener: Screener, host: str = "localhost") -> FastAPI:
 
     @app.get("/api/rules", summary="The model", response_model_exclude_none=True)
     async def rules() -> Model:
-        """Its rules, threshold and extraction settings, as in a rules.json."""
+        """The rules behind `risk`, with their threshold and extraction settings, as in a rules.json."""
         return screener.rules.model
+
+    if carcinoma := screener.model.carcinoma:
+
+        @app.get("/api/rules/carcinoma", summary="The carcinoma checklist", response_model_exclude_none=True)
+        async def carcinoma_rules() -> Model:
+            """The rules behind `carcinoma_risk`, in the same form."""
+            return carcinoma.model
 
     @app.post("/screen", include_in_schema=False)
     async def screen_page(request: Request) -> HTMLResponse:
         return HTMLResponse(await queue.answer(request, render_case))
 
-    pages = environment("afinn_torch.web", "afinn_torch.screening")
-    values = {"screener": screener, "catalogue": CATALOGUE, "api": app.openapi(), "max_mb": MAX_UPLOAD_MB}
-    for path, template in {"/": "start.html", "/rules": "browse.html", "/docs": "api.html"}.items():
-        _add_fixed(app, path, pages.get_template(template).render(values, path=path, policy=POLICY), "text/html")
-    script = resources.files("afinn_torch.web") / "static" / "start.js"
-    _add_fixed(app, "/start.js", script.read_text(encoding="utf-8"), "text/javascript")
+    _add_pages(app, screener)
     return app
 
 
-def _add_fixed(app: FastAPI, path: str, content: str, media_type: str) -> None:
-    @app.api_route(path, methods=["GET", "HEAD"], include_in_schema=False)
-    async def fixed() -> Response:
-        return Response(content, media_type=media_type)
+def _add_pages(app: FastAPI, screener: Screener) -> None:
+    values = {"screener": screener, "api": app.openapi(), "policy": POLICY}
+    values |= {
+        "max_mb": MAX_UPLOAD_MB,
+        "patience": PATIENCE,
+        "oldest": OLDEST,
+        "sample": cache(partial(sample_answer, screener)),
+    }
+
+    def add(path: str, content: Callable[[Request], str], media_type: str) -> None:
+        @app.api_route(path, methods=["GET", "HEAD"], include_in_schema=False)
+        def answer(request: Request) -> Response:
+            return Response(content(request), media_type=media_type)
+
+    def page(name: str, request: Request) -> str:
+        template = environment("afinn_torch.web").get_template(name)
+        return template.render(values, path=request.url.path, address=request.base_url)
+
+    def script(name: str, _: Request) -> str:
+        return (resources.files("afinn_torch.web") / "static" / name).read_text(encoding="utf-8")
+
+    for path, name in {"/": "start.html", "/rules": "browse.html", "/docs": "api.html"}.items():
+        add(path, partial(page, name), "text/html")
+    for name in ("start.js", "files.js", "browsing.js"):
+        add(f"/{name}", partial(script, name), "text/javascript")

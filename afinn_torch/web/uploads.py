@@ -9,13 +9,16 @@ from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect
 
+from afinn_torch.screening.models import AGE, OLDEST, check_age
+
 MAX_UPLOAD_MB = 50
 _MAX_BYTES = MAX_UPLOAD_MB * 10**6
 _FIELDS = {
     "photo": "A dermoscopic photo: JPEG, PNG, BMP, TIFF or WebP.",
-    "mask": "An outline of your own: an image of the photo's shape, white where the lesion is.",
+    "mask": "An outline of your own: a black picture of the photo's shape, with the whole lesion filled in white.",
 }
-_EXPECTED = "send multipart/form-data with a file named 'photo' and, if you have one, a file named 'mask'"
+_AGE_FIELD = {"type": "number", "description": f"The patient's age in years, from 0 to {OLDEST}, if it is known."}
+_EXPECTED = "send multipart/form-data with a file named 'photo' and, if you have them, a file named 'mask' and an 'age'"
 
 # The endpoints read the body themselves, so FastAPI cannot describe it.
 REQUEST_BODY = {
@@ -27,7 +30,8 @@ REQUEST_BODY = {
                 "required": ["photo"],
                 "properties": {
                     name: {"type": "string", "format": "binary", "description": text} for name, text in _FIELDS.items()
-                },
+                }
+                | {AGE: _AGE_FIELD},
             }
         }
     },
@@ -39,6 +43,7 @@ class Upload:
     name: str
     photo: bytes
     mask: bytes | None
+    age: float | None
 
 
 class _InMemoryParser(MultiPartParser):
@@ -52,19 +57,29 @@ async def read_upload(request: Request) -> Upload:
     if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
         raise HTTPException(422, _EXPECTED)
     try:
-        form = await _InMemoryParser(request.headers, _limited(request), max_files=2, max_fields=2).parse()
+        form = await _InMemoryParser(request.headers, _limited(request), max_files=2, max_fields=3).parse()
     except (MultiPartException, ClientDisconnect):
         raise HTTPException(422, _EXPECTED) from None
     try:
         # A form sends an empty part for a file that was not chosen. A misnamed mask must not be passed over.
         parts = [(name, part) for name, part in form.multi_items() if _is_filled(part)]
         files = {name: part for name, part in parts if name in _FIELDS and isinstance(part, UploadFile)}
-        if "photo" not in files or len(files) < len(parts):
+        ages = [part for name, part in parts if name == AGE and isinstance(part, str)][:1]
+        if "photo" not in files or len(files) + len(ages) < len(parts):
             raise HTTPException(422, _EXPECTED)
         name = PureWindowsPath(files["photo"].filename or "").stem  # it splits at either kind of slash
-        return Upload(name, await files["photo"].read(), await files["mask"].read() if "mask" in files else None)
+        mask = await files["mask"].read() if "mask" in files else None
+        return Upload(name, await files["photo"].read(), mask, _age(ages[0]) if ages else None)
     finally:
         await form.close()
+
+
+def _age(text: str) -> float:
+    try:
+        check_age(age := float(text))
+    except ValueError:
+        raise HTTPException(422, f"the age must be a number of years from 0 to {OLDEST}, or left out") from None
+    return age
 
 
 def _is_filled(part: UploadFile | str) -> bool:

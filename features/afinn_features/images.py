@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -30,7 +31,33 @@ DETAIL_SIZE = 512
 MIN_SIDE = 32
 MAX_ASPECT = 8
 
-__all__ = ["ImageError", "Photo", "Size", "Source", "line_up", "read_mask", "read_photo", "resize_mask", "write_mask"]
+__all__ = [
+    "ImageError",
+    "Part",
+    "Photo",
+    "Size",
+    "Source",
+    "line_up",
+    "read_mask",
+    "read_part",
+    "read_photo",
+    "resize_mask",
+    "write_mask",
+]
+
+
+class Part(NamedTuple):
+    """A rectangle of an upright picture, in shares of its width and height."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    def box(self, size: Size) -> tuple[int, int, int, int]:
+        """Its left, top, right and bottom in a picture of `size`."""
+        left, top, right, bottom = (round(share * side) for share, side in zip(self, 2 * size, strict=True))
+        return left, top, right, bottom
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +122,14 @@ def read_photo(source: Source) -> Photo:
             )
         image.draft(None, fitted(image.size, DETAIL_SIZE))  # JPEG can skip most of the decoding
         return Photo.from_array(srgb_pixels(upright(image, orientation), depth, 2 * DETAIL_SIZE), size, orientation)
+
+
+def read_part(source: Source, part: Part) -> Photo:
+    """A part of a file that `read_photo` accepts, with as much detail as a file of its own would give."""
+    with opened(source, "image") as image:
+        depth, whole = stored_depth(image), upright(image, orientation_of(image))
+        cut = whole.crop(part.box(whole.size))
+        return Photo.from_array(srgb_pixels(cut, depth, 2 * DETAIL_SIZE), cut.size)
 
 
 def read_mask(source: Source, photo: Photo | None = None) -> Mask:

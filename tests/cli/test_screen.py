@@ -1,3 +1,5 @@
+import math
+import shutil
 import subprocess
 import sys
 
@@ -6,7 +8,7 @@ import pytest
 
 from afinn_features.drawn import draw_lesion, draw_skin
 from afinn_torch.cli import main
-from afinn_torch.screening import folder, screen
+from afinn_torch.screening import Screener, folder, screen
 from screening_models import encoded, one_rule, risk_of_size
 
 LESION = draw_lesion(1, size=(256, 192))
@@ -70,6 +72,7 @@ def test_workers_give_the_same_results(monkeypatch):
         (["--out", "masks"], "already exists"),
         (["--out", "rules.json", "--overwrite"], "is a file"),
         (["--out", "out", "--model", "none.json"], "does not exist"),
+        (["--out", "out", "--model", "rules.json", "--patients", "any.csv"], "does not use the age"),
         (["--out", "out", "--masks", "photos/a"], "holds no mask"),
         (["--out", "out", "--model", "on_masks.json"], "pass --masks"),
         (["--out", "out", "--segmenter", "classical"], "trained on outlines from the learned segmenter"),
@@ -80,6 +83,71 @@ def test_bad_options_are_refused_before_anything_is_written(tmp_path, capsys, op
     assert main(["screen", "photos", *options]) == 2
     assert message in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
+
+
+def test_a_killed_run_carries_on_and_does_again_only_what_has_changed(tmp_path, monkeypatch, capsys):
+    command, seen, whole = ["screen", "photos", "--model", "rules.json", "--jobs", "1", "--out"], [], Screener.screen
+
+    def watched(self, photo, **options):
+        seen.append(options["image_id"])
+        if len(seen) == 5:
+            raise KeyboardInterrupt
+        return whole(self, photo, **options)
+
+    monkeypatch.setattr(Screener, "screen", watched)
+    assert main([*command, "out"]) == 130
+    assert not (tmp_path / "out/results.csv").exists()
+    (tmp_path / "photos/=ほくろ.png").write_bytes(encoded(draw_lesion(5, size=(256, 192)).pixels))
+    assert main([*command, "out"]) == 0
+    assert seen == ["=ほくろ", "broken", "skin", "a/1", "b/1", "=ほくろ", "broken", "b/1"]
+    assert "Resumed: 2 images" in capsys.readouterr().out
+    assert main([*command, "unbroken"]) == 0
+    assert files_in(tmp_path / "out") == files_in(tmp_path / "unbroken")
+
+
+def files_in(out):
+    return {
+        path.relative_to(out).as_posix(): path.read_bytes() for path in out.rglob("*.*") if ".afinn" not in path.parts
+    }
+
+
+@pytest.mark.parametrize("keeps_record", [True, False])
+def test_overwriting_leaves_only_this_run_s_pages_and_the_user_s_files(tmp_path, keeps_record):
+    assert main(["screen", "photos", "--out", "out", "--model", "rules.json"]) == 0
+    (tmp_path / "out/notes.html").write_text("mine")
+    if not keeps_record:  # as release 0.1.0 left its folders
+        shutil.rmtree(tmp_path / "out/.afinn")
+    assert main(["screen", "photos/skin.png", "--out", "out", "--model", "rules.json", "--overwrite"]) == 0
+    assert set(files_in(tmp_path / "out")) == {"notes.html", "results.csv", "skin.html"}
+
+
+def test_ages_reach_the_rules_however_the_table_names_the_photos(tmp_path, capsys):
+    one_rule("age", centre=70.0).save("by_age.json")
+    (tmp_path / "ages.csv").write_text(
+        "Image ID;Age\na/1.png;70\nb\\1;unknown\nskin;12,5\nabsent;30\n", encoding="utf-8"
+    )
+    assert main(["screen", "photos", "--out", "out", "--model", "by_age.json", "--patients", "ages.csv"]) == 0
+    table = results()
+    assert table["age"].dropna().to_dict() == {"a/1": 70, "skin": 12.5}
+    assert table.loc["a/1", "risk"] == pytest.approx(1 / (1 + math.exp(-(2 - 1) / 1.5)))
+    assert "1 row without a photo" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ("image_id,born\nskin,1980\n", "no column called age"),
+        ("image_id,age\nbroken,40\nskin,1980\n", "row 3: the age 1980"),
+        ("image_id,age\nbroken,40\nskin,about 50\n", "about 50"),
+        ("image_id,age\nskin,30\nskin.png,60\n", "several ages"),
+        ("image_id,age\nother,30\n", "names one of the photos"),
+    ],
+)
+def test_a_faulty_table_of_ages_is_refused(tmp_path, capsys, table, message):
+    one_rule("age").save("by_age.json")
+    (tmp_path / "ages.csv").write_text(table)
+    assert main(["screen", "photos", "--out", "out", "--model", "by_age.json", "--patients", "ages.csv"]) == 2
+    assert message in capsys.readouterr().err
 
 
 def test_screening_and_serving_do_without_lightning():

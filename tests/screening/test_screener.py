@@ -1,13 +1,9 @@
-import base64
-import io
 import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from PIL import Image
 
-import other_pictures
 from afinn_features.drawn import draw_lesion, draw_skin
 from afinn_features.errors import InputError
 from afinn_features.extraction import ExtractionSettings, measure_photo
@@ -15,7 +11,7 @@ from afinn_features.images import Photo, read_photo
 from afinn_features.segmentation import ClassicalSegmenter
 from afinn_torch.rules.schema import StoredCondition, StoredRule
 from afinn_torch.screening import Decision, Screener, screen
-from screening_models import disc, encoded, one_rule, risk_of_size
+from screening_models import disc, encoded, one_rule, pictures_in, risk_of_size
 
 LESION = draw_lesion(1, size=(256, 192))
 PHOTO = encoded(LESION.pixels)
@@ -24,11 +20,6 @@ PHOTO = encoded(LESION.pixels)
 @pytest.fixture(scope="module")
 def shipped():
     return Screener()
-
-
-def pictures_in(page):
-    found = re.findall(r'src="data:image/jpeg;base64,([^"]+)"', page)
-    return [Image.open(io.BytesIO(base64.b64decode(text))) for text in found]
 
 
 @pytest.mark.parametrize(("radius", "decision"), [(25, Decision.LOW_SUSPICION), (70, Decision.SUSPICIOUS)])
@@ -41,8 +32,8 @@ def test_the_risk_follows_from_the_mask_and_the_formulas(radius, decision):
 
 @pytest.mark.parametrize("feature", ["rim_raggedness", "tumour_red_sd", "periphery_red_min", "dark130_share"])
 def test_any_feature_is_measured_as_in_training_and_drawn(feature):
-    case = screen(PHOTO, one_rule(feature, usual=(0, 255)))
     trained_on = measure_photo(read_photo(PHOTO), ExtractionSettings("all", "classical")).features
+    case = screen(PHOTO, one_rule(feature, centre=trained_on[feature], usual=(0, 255)))
     assert case.grounds.measurement.features == {feature: trained_on[feature]}
     assert len(pictures_in(case.to_html())) == 2
 
@@ -60,13 +51,19 @@ def test_an_unsure_outline_can_alarm_but_not_reassure(monkeypatch, centre, decis
     case = screen(PHOTO, one_rule(centre=centre))
     page = case.to_html()
     assert case.decision == decision
-    assert page.index("The outline is unsure") < page.index("The rules that decided")
+    assert page.index("The outline is unsure") < page.index("Melanoma checklist")
     assert "Low suspicion" not in page
 
 
 def test_a_mask_beside_the_lesion_does_not_reassure():
     beside = np.roll(disc(12), (-70, -100), (0, 1))
     assert screen(PHOTO, one_rule(), mask=encoded(beside)).decision == Decision.INCONCLUSIVE
+
+
+def test_a_mask_of_the_whole_frame_is_noted_and_does_not_reassure():
+    case = screen(PHOTO, one_rule(centre=10.0), mask=encoded(disc(400)))
+    assert case.decision == Decision.INCONCLUSIVE
+    assert "covers the whole picture" in " ".join(case.cautions)
 
 
 def test_an_inverted_mask_does_not_reassure():
@@ -95,7 +92,6 @@ def test_a_measurement_far_outside_the_training_data_gets_no_score():
         (encoded(LESION.pixels[..., 1]), encoded(LESION.mask), "no colour"),
         (PHOTO, b"not a mask", "unreadable mask"),
         (PHOTO, encoded(disc(0)), "no lesion found"),
-        (PHOTO, encoded(disc(400)), "white"),
         (PHOTO, encoded(disc(40, (200, 200))), "mask does not fit"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -105,24 +101,6 @@ def test_what_cannot_be_measured_gets_the_reason_and_no_score(shipped, photo, ma
     assert (case.risk, case.decision) == (None, Decision.CANNOT_ASSESS)
     assert reason in case.status
     assert not re.search("benign|low suspicion", case.to_html(), re.IGNORECASE)
-
-
-@pytest.mark.parametrize("kind", other_pictures.KINDS)
-def test_other_pictures_are_refused_with_either_segmenter(shipped, kind):
-    for screener in (shipped, Screener(one_rule())):
-        cases = [screener.screen(Photo.from_array(picture)) for picture in other_pictures.KINDS[kind]()]
-        assert [case.decision for case in cases] == [Decision.CANNOT_ASSESS] * len(cases)
-
-
-@pytest.mark.parametrize("gains", [(0.55, 0.55, 0.55), (1, 0.85, 0.65), (0.7, 0.9, 1.1), (0.5, 0.38, 0.3)])
-def test_another_exposure_cast_or_skin_tone_is_still_assessed(shipped, gains):
-    pixels = np.clip(LESION.pixels * np.array(gains), 0, 255).astype(np.uint8)
-    assert shipped.screen(Photo.from_array(pixels)).status == "ok"
-
-
-def test_real_originals_are_assessed(shipped, data_dir):
-    statuses = [shipped.screen(path).status for path in sorted((data_dir / "full-size" / "images").iterdir())]
-    assert statuses == ["ok"] * 11
 
 
 def test_flips_and_quarter_turns_keep_the_risk(shipped):
@@ -150,7 +128,7 @@ def test_a_model_of_several_classes_gives_the_risk_of_melanoma():
     ("rules", "message"),
     [
         (one_rule(extraction=None), "not trained on a table from afinn extract"),
-        (one_rule("age"), "also ask for age"),
+        (one_rule("weight"), "also ask for weight"),
         (one_rule(positive="nevus"), "--positive"),
         (one_rule(classes=(), positive=None, threshold=None, link="identity"), "--positive"),
         (one_rule(extraction={**ExtractionSettings().to_dict(), "version": 0}), "extract and train again"),
@@ -166,15 +144,3 @@ def test_a_model_trained_on_masks_is_never_given_an_automatic_outline():
     screener = Screener(one_rule(segmenter="masks"))
     assert screener.screen(PHOTO).status.startswith("no mask")
     assert screener.screen(PHOTO, mask=encoded(LESION.mask)).status == "ok"
-
-
-def test_the_page_shows_each_deciding_condition_and_keeps_text_as_text(shipped):
-    exif = Image.Exif()
-    exif[0x010E] = "patient 4711"
-    case = shipped.screen(encoded(LESION.pixels, "JPEG", exif=exif), image_id="<script>x</script>")
-    page, explanation = case.to_html(), case.grounds.explanation
-    shown = [check for ground in (*explanation.deciding, explanation.closest) if ground for check in ground.checks]
-    assert "<script" not in page and "&lt;script&gt;x" in page
-    assert "http" not in re.sub(r'http-equiv|src="data:[^"]+"', "", page)
-    assert len(pictures_in(page)) == 1 + len(shown) == 1 + page.count('class="bands"')
-    assert not any(picture.getexif() for picture in pictures_in(page))

@@ -1,4 +1,7 @@
 import asyncio
+import html
+import json
+import re
 import socket
 import tempfile
 import threading
@@ -48,14 +51,14 @@ def test_a_damaged_photo_cannot_be_assessed(client, content):
 def test_the_served_rules_load_as_the_same_model(client, tmp_path):
     (tmp_path / "rules.json").write_bytes(client.get("/api/rules").content)
     assert RuleBase.load(tmp_path) == one_rule()
-    assert "lesion size" in client.get("/rules").text
+    assert "Lesion size" in client.get("/rules").text
 
 
 def test_openapi_and_its_page_describe_every_field(client):
     schema, page = client.get("/openapi.json").json(), client.get("/docs").text
     fields = client.post("/api/screen", files=PHOTO).json()
     assert set(schema["components"]["schemas"]["Result"]["properties"]) == set(fields)
-    assert all(f"<code>{name}</code>" in page for name in (*fields, "photo", "mask"))
+    assert all(f"<code>{name}</code>" in page for name in (*fields, "photo", "mask", "age"))
 
 
 @pytest.mark.parametrize(
@@ -138,6 +141,19 @@ def test_pages_are_served_while_uploads_are_at_work_and_a_full_queue_says_so(mon
                 assert post is refused or (await post).json()["image_id"] == str(number)
 
     asyncio.run(visit())
+
+
+def test_the_api_page_gives_this_server_s_address_and_a_real_answer(client):
+    page = client.get("http://127.0.0.1:8123/docs").text
+    assert "http://127.0.0.1:8123/api/screen" in page and "8000" not in page
+    sample = json.loads(html.unescape(re.search('<pre id="sample">(.*?)</pre>', page, re.DOTALL)[1]))
+    assert set(sample) == set(client.post("/api/screen", files=PHOTO).json()) and sample["status"] == "ok"
+
+
+@pytest.mark.parametrize("age", ["-1", "121", "nan", "inf", "sixty", "1980-05-01"])
+def test_what_is_no_age_is_refused(client, age):
+    response = client.post("/api/screen", files=PHOTO, data={"age": age})
+    assert (response.status_code, "number of years" in response.json()["detail"]) == (422, True)
 
 
 def test_a_port_in_use_is_a_clear_error(capsys):

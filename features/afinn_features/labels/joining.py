@@ -56,7 +56,7 @@ def label_photos(
     columns: dict[str, pd.Series[str]] = {}
     notes: list[str] = []
     for file in label_files:
-        rows, file_notes = _match(file, photos)
+        rows, file_notes = match_rows(file, photos)
         notes += [*file.notes, *file_notes]
         for name, column in file.columns.reindex(rows).reset_index(drop=True).items():
             name = _free_name(str(name))
@@ -101,7 +101,7 @@ def mark_identical(labels: Labels, digests: Sequence[str | None]) -> Labels:
     return Labels(frame, (*labels.notes, *notes))
 
 
-def _match(file: LabelFile, photos: Sequence[FoundPhoto]) -> tuple[list[int], list[str]]:
+def match_rows(file: LabelFile, photos: Sequence[FoundPhoto]) -> tuple[list[int], list[str]]:
     """For each photo, its row of the file or -1."""
     by_name: dict[str, list[int]] = defaultdict(list)
     for index, photo in enumerate(photos):
