@@ -1,8 +1,7 @@
 """A training run: the fit, its folds, and the files that describe it."""
 
-import json
 import shutil
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +9,9 @@ from lightning.pytorch.loggers import TensorBoardLogger
 
 from afinn_features.files import write_text
 from afinn_features.tables import Cohort
+from afinn_torch.evaluation.cross_validation import asked_sensitivity
+from afinn_torch.evaluation.report import write_metrics
+from afinn_torch.evaluation.review import Refitted, review_rules
 from afinn_torch.reports import write_report
 from afinn_torch.rules import RuleBase
 from afinn_torch.rules.file import FILE_NAME
@@ -20,7 +22,7 @@ from afinn_torch.training.checkpoints import LatestCheckpoint
 from afinn_torch.training.fit import Observers, fit_cases
 from afinn_torch.training.learning import complete, encode
 
-METRICS_VERSION = 1
+METRICS_VERSION = 2
 CHECKPOINT = "last.ckpt"
 
 
@@ -49,18 +51,18 @@ def train_run(cohort: Cohort, config: Config, work: Path, *, is_first_process: b
     shutil.rmtree(work / "tensorboard" / "first-fold", ignore_errors=True)
     with_folds = 2 <= config.folds <= len(np.unique(cohort.groups))
     learned = complete(fitted, layout, cases, config, with_folds=with_folds, logger=_logger(work, "first-fold"))
-    model, held_out, truth = (
-        learned.rules.model.changed(extraction=cohort.extraction),
-        learned.held_out,
-        layout.truth(cases),
-    )
-    rules, figures = RuleBase(model), {"training_rows": flat_figures(model, truth, Engine(model).scores(layout, cases))}
-    if held_out is not None:
-        figures["held_out_rows"] = flat_figures(model, truth, held_out)
+    model, held_out = learned.rules.model.changed(extraction=cohort.extraction), learned.held_out
+    rules, scores = RuleBase(model), {"training_rows": Engine(model).scores(layout, cases), "held_out_rows": held_out}
+    figures = {
+        rows: flat_figures(model, layout.truth(cases), own, at_sensitivity=asked_sensitivity(config))
+        for rows, own in scores.items()
+        if own is not None
+    }
+    review = review_rules(model, cohort, [Refitted(fold.model, fold.scored) for fold in learned.folds], seen=True)
 
     sizes = {"rows": cases.size, "rules": len(rules), "conditions": rules.n_conditions}
     metrics = {"format_version": METRICS_VERSION, **sizes, "folds": 0 if held_out is None else config.folds, **figures}
-    write_text(work / "metrics.json", json.dumps(metrics, indent=1, ensure_ascii=False) + "\n")
+    write_metrics(work / "metrics.json", metrics | {"review": asdict(review)})
     write_text(work / "config.yaml", config.to_yaml())
     rules.to_csv(work / "rules.csv")
     report = work / "report.html"

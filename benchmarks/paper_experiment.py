@@ -10,7 +10,7 @@ folder after changing the code.
 import hashlib
 import json
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
@@ -19,11 +19,12 @@ import pandas as pd
 
 from afinn_features.files import write_text
 from afinn_features.parallel import Workers
-from afinn_torch.evaluation.answers import Answers, RuleFacts, Sample
-from afinn_torch.evaluation.assessment import assess, stability
+from afinn_torch.evaluation.answers import Answers, RuleFacts
+from afinn_torch.evaluation.assessment import assess
 from afinn_torch.evaluation.baselines import baselines
 from afinn_torch.evaluation.cross_validation import answer_folds, learn_rules, pooled
 from afinn_torch.evaluation.folds import leave_one_out
+from afinn_torch.metrics import PAPER_SENSITIVITY
 from afinn_torch.training import Config
 from paper_recipe import (
     PAPER,
@@ -51,14 +52,14 @@ def drawn_cases(cohort):
     return cohort.take(random.permutation(np.concatenate(rows)))
 
 
-def resumed(name, learner, sample, folds, folder, workers):
+def resumed(name, learner, cohort, folds, folder, workers):
     """Every fold's answers, computing only those that are not saved yet."""
     paths = [folder / name.replace(" ", "-") / f"{number}.json" for number in range(len(folds))]
     missing = [number for number, path in enumerate(paths) if not path.exists()]
     start = time.perf_counter()
-    computed = answer_folds(learner, sample, [folds[number] for number in missing], workers, name)
+    computed = answer_folds(learner, cohort, [folds[number] for number in missing], workers, name)
     for number, answers in zip(missing, computed, strict=True):
-        write_text(paths[number], json.dumps(asdict(answers), default=np.ndarray.tolist))
+        write_text(paths[number], json.dumps(asdict(replace(answers, models=())), default=np.ndarray.tolist))
     print(f"{name}: {len(missing)} of {len(folds)} folds in {(time.perf_counter() - start) / 60:.1f} min", flush=True)
     saved = [json.loads(path.read_text()) for path in paths]
     return pooled(
@@ -82,11 +83,11 @@ def main():
         parser.error("--models takes paper, default and baselines; the baselines need paper")
 
     cohort = drawn_cases(melanomas_and_nevi(args.table))
-    sample, folds = Sample.of(cohort), leave_one_out(cohort, SEED)[: args.folds]
-    scored = sample.take(np.concatenate([fold.scored for fold in folds]))
+    folds = leave_one_out(cohort, SEED)[: args.folds]
+    scored = cohort.take(np.concatenate([fold.scored for fold in folds]))
     fingerprint = hashlib.sha256(cohort.inputs.to_numpy(dtype=float).tobytes() + repr(RECIPES).encode()).hexdigest()
     workers = Workers(args.jobs, args.scheduler)
-    run = partial(resumed, sample=sample, folds=folds, folder=args.saved / fingerprint[:12], workers=workers)
+    run = partial(resumed, cohort=cohort, folds=folds, folder=args.saved / fingerprint[:12], workers=workers)
 
     answers = {
         f"{name} recipe": run(name, partial(learn_rules, config)) for name, config in RECIPES.items() if name in models
@@ -97,7 +98,7 @@ def main():
         for name, baseline in baselines(PAPER, classify=True).items():
             answers[name] = run(name, partial(on_kept_features, baseline, kept_by_row))
 
-    findings = assess(scored, answers)
+    findings = assess(scored, answers, PAPER_SENSITIVITY)
     print(f"\n{findings.class_counts}\n")
     print(
         "| model | sensitivity | specificity | specificity at 81.5% sensitivity | AUC | rules |",
@@ -110,9 +111,6 @@ def main():
         cells = figure_cells(figures, "sensitivity", "specificity", "specificity_at_paper_sensitivity", "auc")
         counts = [facts.n_rules for facts in answers[name].rules]
         print(markdown_row(name, *cells, median_and_range(counts) if counts else ""))
-    for name, own in answers.items():
-        if own.rules:
-            print(f"\n{name}: two folds' features overlap by {stability(own.rules).mean_jaccard:.2f} (Jaccard)")
 
 
 if __name__ == "__main__":

@@ -17,10 +17,11 @@ from afinn_features.parallel import Workers
 from afinn_features.tables import ColumnRoles, load_cohort
 from afinn_torch import cli
 from afinn_torch.cli.workers import add_worker_arguments
-from afinn_torch.data.cases import Cases
+from afinn_torch.data.layout import encode_table
 from afinn_torch.evaluation.assessment import RULES
 from afinn_torch.evaluation.baselines import baselines
 from afinn_torch.evaluation.cross_validation import cross_validate, learn_rules
+from afinn_torch.metrics import PAPER_SENSITIVITY
 from afinn_torch.training import Config
 from afinn_torch.training.preparation import prepare
 
@@ -49,8 +50,8 @@ def on_columns(learner, columns, training, inputs):
 
 
 def on_selected_features(learner, training, inputs):
-    cases = Cases.of(training.inputs, training.target, classify=True).canonical()
-    columns = [cases.names[index] for index in prepare(cases, PAPER, training.positive).columns]
+    layout, cases = encode_table(training.inputs, training.target, classify=True, positive=training.positive)
+    columns = list(prepare(layout, cases.canonical(), PAPER, ()).layout.names)
     return on_columns(learner, columns, training, inputs)
 
 
@@ -73,14 +74,17 @@ def main():
         "RBF SVM": partial(on_selected_features, baselines(PAPER, classify=True)["RBF SVM"]),
     }
     cohort = melanomas_and_nevi(args.table)
-    report = cross_validate(cohort, learners, 5, workers=Workers(args.jobs, args.scheduler)).report
-    findings, shown = report.overall, ("sensitivity", "specificity", "auc")
+    workers = Workers(args.jobs, args.scheduler)
+    report = cross_validate(cohort, learners, 5, at_sensitivity=PAPER_SENSITIVITY, workers=workers).report
+    findings, shown = report.overall, ("sensitivity", "specificity", "specificity_at_paper_sensitivity", "auc")
     print(*(note for note in report.notes if note.startswith(("Left out", "Rows"))), "", sep="\n")
-    print("| model | sensitivity | specificity | AUC | rules |\n|---|---|---|---|---|")
+    print(markdown_row("model", "sensitivity", "specificity", "specificity at 81.5% sensitivity", "AUC", "rules"))
+    print("|---" * 6 + "|")
     rule_count = median_and_range(report.stability.rule_counts)
     print(markdown_row("paper recipe", *figure_cells(findings.figures[RULES], *shown), rule_count))
     print(markdown_row("RBF SVM", *figure_cells(findings.figures["RBF SVM"], *shown), ""))
     print(markdown_row("difference, paired", *figure_cells(findings.differences["RBF SVM"], *shown), ""))
+    print(f"\nA rule of the whole table's fit comes back in {report.review.recurrence:.0%} of the folds.")
 
 
 if __name__ == "__main__":

@@ -62,10 +62,11 @@ def _cross_validated(args: argparse.Namespace) -> "tuple[Evaluation, dict[str, A
     from afinn_torch.evaluation.answers import Learner
     from afinn_torch.evaluation.assessment import RULES
     from afinn_torch.evaluation.baselines import baselines
-    from afinn_torch.evaluation.cross_validation import cross_validate, learn_rules
+    from afinn_torch.evaluation.cross_validation import asked_sensitivity, cross_validate, learn_rules
+    from afinn_torch.training.trainer import on_one_device
 
     config, scheme, workers = config_from_args(args), args.cv or 5, Workers(args.jobs, args.scheduler)
-    if config.trainer.get("devices", 1) not in (1, "auto") or config.trainer.get("num_nodes", 1) != 1:
+    if not on_one_device(config) and config.trainer.get("devices") != "auto":
         raise InputError("each fold trains on one device; pass --trainer.devices 1, and spread the folds with --jobs")
     roles = roles_from_args(args, config.data)
     cohort = load_cohort(args.table, roles)
@@ -73,7 +74,15 @@ def _cross_validated(args: argparse.Namespace) -> "tuple[Evaluation, dict[str, A
     learners: dict[str, Learner] = {RULES: partial(learn_rules, config)}
     if args.compare:
         learners |= baselines(config, cohort.task == "classification")
-    evaluation = cross_validate(cohort, learners, scheme, by=args.by, seed=config.seed, workers=workers)
+    evaluation = cross_validate(
+        cohort,
+        learners,
+        scheme,
+        by=args.by,
+        seed=config.seed,
+        at_sensitivity=asked_sensitivity(config),
+        workers=workers,
+    )
     return evaluation, {
         "cv": scheme,
         "columns": asdict(roles),

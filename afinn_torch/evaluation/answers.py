@@ -13,34 +13,7 @@ from afinn_torch.data.layout import Label
 from afinn_torch.metrics import Floats
 from afinn_torch.rules import RuleBase
 from afinn_torch.rules.links import decide, probabilities
-
-
-@dataclass(frozen=True)
-class Sample:
-    """As much of a cohort as a fit needs, and so as much as is sent to a worker."""
-
-    inputs: pd.DataFrame
-    target: "pd.Series[Any] | pd.DataFrame"
-    groups: NDArray[np.int64]
-    classes: tuple[Label, ...]  # of the whole cohort, though a fold may lack one; empty for regression
-    positive: Label | None
-
-    @classmethod
-    def of(cls, cohort: Cohort) -> Self:
-        """All of a cohort's rows."""
-        labels = pd.DataFrame(cohort.target).iloc[:, 0]
-        classes = tuple(sorted(labels.unique().tolist())) if cohort.task == "classification" else ()
-        return cls(cohort.inputs, cohort.target, cohort.groups, classes, cohort.positive)
-
-    def take(self, rows: NDArray[Any]) -> Self:
-        """The rows at these positions, or under this mask."""
-        return replace(self, inputs=self.inputs.iloc[rows], target=self.target.iloc[rows], groups=self.groups[rows])
-
-    @property
-    def truth(self) -> NDArray[Any]:
-        """Each row's position in `classes`, or (rows, targets) numbers."""
-        target = pd.DataFrame(self.target)
-        return pd.Index(self.classes).get_indexer(pd.Index(target.iloc[:, 0])) if self.classes else target.to_numpy()
+from afinn_torch.rules.schema import Model
 
 
 @dataclass(frozen=True)
@@ -60,13 +33,14 @@ class Answers:
     values: Floats  # (rows, classes) probabilities, or (rows, targets) predictions
     called: NDArray[np.intp]  # each row's answer as a position among the classes; zeros for regression
     rules: tuple[RuleFacts, ...] = ()
+    models: tuple[Model, ...] = ()  # those rules themselves, unless the fits are too many to keep
 
     def take(self, rows: NDArray[Any]) -> Self:
         """The rows at these positions, or under this mask."""
         return replace(self, values=self.values[rows], called=self.called[rows])
 
 
-Learner = Callable[[Sample, pd.DataFrame], Answers]  # learns from the sample, and answers for the frame's rows
+Learner = Callable[[Cohort, pd.DataFrame], Answers]  # learns from the cohort, and answers for the frame's rows
 
 
 def rule_answers(rules: RuleBase, inputs: pd.DataFrame, classes: tuple[Label, ...]) -> Answers:
@@ -74,9 +48,9 @@ def rule_answers(rules: RuleBase, inputs: pd.DataFrame, classes: tuple[Label, ..
     facts = RuleFacts(tuple(spec.name for spec in rules.inputs), len(rules), rules.n_conditions, rules.threshold)
     outputs = rules.decision_function(inputs)
     if not classes:
-        return Answers(outputs, np.zeros(len(outputs), dtype=np.intp), (facts,))
+        return Answers(outputs, np.zeros(len(outputs), dtype=np.intp), (facts,), (rules.model,))
     own = probabilities(rules.model, outputs)
     columns = np.array([classes.index(label) for label in rules.classes])
     values = np.zeros((len(own), len(classes)))
     values[:, columns] = own
-    return Answers(values, columns[decide(rules.model, own)], (facts,))
+    return Answers(values, columns[decide(rules.model, own)], (facts,), (rules.model,))

@@ -1,10 +1,9 @@
-"""From answers to findings: figures with intervals, paired differences, subgroups, misses and stability."""
+"""From answers to findings: figures with intervals, paired differences, subgroups, misses and the fits' sizes."""
 
 import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,11 +11,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from afinn_features.errors import InputError
+from afinn_features.tables import Cohort
 from afinn_features.tables.cases import as_words, columns_of
 from afinn_features.tables.spelling import one_spelling
-from afinn_torch.evaluation.answers import Answers, RuleFacts, Sample
+from afinn_torch.evaluation.answers import Answers, RuleFacts
 from afinn_torch.evaluation.intervals import Estimate, Measure, resample, with_exact_bound
-from afinn_torch.metrics import Figure, Floats, binary_figures, multiclass_figures, regression_figures
+from afinn_torch.metrics import Figure, Floats, named_by_target, task_figures
 from afinn_torch.metrics import sensitivity as recall
 
 RULES = "rules"  # the model that the others are compared with
@@ -39,19 +39,19 @@ class Findings:
 
 @dataclass(frozen=True)
 class Stability:
-    """How alike the rules of different folds are."""
+    """What the folds' rules read, and their sizes. How often each rule comes back is in the Review."""
 
     input_shares: dict[str, float]  # the share of folds whose rules use each input, commonest first
-    mean_jaccard: float  # the overlap of two folds' inputs, averaged over all pairs; NaN for a single fit
     rule_counts: list[int]
     condition_counts: list[int]
     thresholds: list[float]
 
 
-def assess(scored: Sample, answers: Mapping[str, Answers]) -> Findings:
+def assess(scored: Cohort, answers: Mapping[str, Answers], at_sensitivity: float | None = None) -> Findings:
     """Measure models that all answered for the rows of `scored`. The first is the one that the rest are set against."""
     truth = scored.truth
-    resampled = resample({name: _measure(scored, truth, own) for name, own in answers.items()}, scored.groups)
+    measures = {name: _measure(scored, truth, own, at_sensitivity) for name, own in answers.items()}
+    resampled = resample(measures, scored.groups)
     figures = {name: own.estimates() for name, own in resampled.items()}
     for name, own in answers.items():
         for share, trials in _independent_trials(scored, truth, own).items():
@@ -79,16 +79,18 @@ def subgroups(table: pd.DataFrame, rows: "pd.Index[int]", column: str) -> "pd.Se
     return levels
 
 
-def assess_each(levels: "pd.Series[str]", scored: Sample, answers: Mapping[str, Answers]) -> dict[str, Findings]:
+def assess_each(
+    levels: "pd.Series[str]", scored: Cohort, answers: Mapping[str, Answers], at_sensitivity: float | None
+) -> dict[str, Findings]:
     """The findings within each level."""
     masks = {level: (levels == level).to_numpy() for level in sorted(levels.unique())}
     return {
-        level: assess(scored.take(mask), {name: own.take(mask) for name, own in answers.items()})
+        level: assess(scored.take(mask), {name: own.take(mask) for name, own in answers.items()}, at_sensitivity)
         for level, mask in masks.items()
     }
 
 
-def sensitivity_with_misses(scored: Sample, answers: Answers, unmeasured: int) -> Estimate:
+def sensitivity_with_misses(scored: Cohort, answers: Answers, unmeasured: int) -> Estimate:
     """Sensitivity if the positives that could not be measured count as missed."""
     positive = scored.classes.index(scored.positive)
     is_positive = scored.truth == positive
@@ -103,25 +105,15 @@ def sensitivity_with_misses(scored: Sample, answers: Answers, unmeasured: int) -
 def stability(fits: Sequence[RuleFacts]) -> Stability:
     """Compare the inputs that each fold's rules use."""
     counts = Counter(name for facts in fits for name in facts.inputs)
-    # Leave-one-out makes many fits but few different sets, so pairs of sets are weighted by how often they occur.
-    sets = Counter(frozenset(facts.inputs) for facts in fits)
-    used = np.array([[name in chosen for name in counts] for chosen in sets], dtype=np.float32)
-    repeats, sizes = np.array(list(sets.values()), dtype=float), used.sum(1)
-    overlap = 0.0
-    for own, size, repeat in zip(used, sizes, repeats, strict=True):
-        shared = used @ own
-        union = sizes + size - shared
-        overlap += repeat * (np.where(union > 0, shared / np.maximum(union, 1), 1) @ repeats - 1)
     return Stability(
         input_shares={name: count / len(fits) for name, count in counts.most_common()},
-        mean_jaccard=float(overlap / (len(fits) * (len(fits) - 1))) if len(fits) > 1 else np.nan,
         rule_counts=[facts.n_rules for facts in fits],
         condition_counts=[facts.n_conditions for facts in fits],
         thresholds=[facts.threshold for facts in fits if facts.threshold is not None],
     )
 
 
-def _independent_trials(scored: Sample, truth: NDArray[Any], answers: Answers) -> dict[str, int]:
+def _independent_trials(scored: Cohort, truth: NDArray[Any], answers: Answers) -> dict[str, int]:
     """For each figure of two classes that is a share, how many groups it is a share of."""
     if scored.positive is None:
         return {}
@@ -131,19 +123,12 @@ def _independent_trials(scored: Sample, truth: NDArray[Any], answers: Answers) -
     return trials | {"auc": min(trials["sensitivity"], trials["specificity"])}  # pairs that share no group
 
 
-def _measure(scored: Sample, truth: NDArray[Any], answers: Answers) -> Measure:
-    if scored.positive is not None:
-        code = scored.classes.index(scored.positive)
-        return partial(binary_figures, truth == code, answers.values[:, code], answers.called == code)
-    if scored.classes:
-        return partial(multiclass_figures, truth, answers.values, answers.called)
-    names = pd.DataFrame(scored.target).columns
+def _measure(scored: Cohort, truth: NDArray[Any], answers: Answers, at_sensitivity: float | None) -> Measure:
+    positive = None if scored.positive is None else scored.classes.index(scored.positive)
+    called, names = answers.called if scored.classes else None, list(map(str, pd.DataFrame(scored.target)))
 
-    def each_target(weight: Floats | None) -> dict[str, Figure]:
-        return {
-            figure if len(names) == 1 else f"{figure} of {name}": value
-            for name, true, predicted in zip(names, truth.T, answers.values.T, strict=True)
-            for figure, value in regression_figures(true, predicted, weight).items()
-        }
+    def measure(weight: Floats | None) -> dict[str, Figure]:
+        figures = task_figures(truth, answers.values, called, weight, positive=positive, at_sensitivity=at_sensitivity)
+        return named_by_target(figures, names, " of ")
 
-    return each_target
+    return measure

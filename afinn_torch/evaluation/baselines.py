@@ -22,8 +22,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC, SVR
 
+from afinn_features.tables import Cohort
 from afinn_torch.data.splits import Rows, make_folds
-from afinn_torch.evaluation.answers import Answers, Sample
+from afinn_torch.evaluation.answers import Answers
 from afinn_torch.metrics import Floats, auc
 from afinn_torch.training import Config
 
@@ -73,7 +74,7 @@ class Baseline:
     config: Config
     most_rows: int | None = None
 
-    def __call__(self, training: Sample, inputs: pd.DataFrame) -> Answers:
+    def __call__(self, training: Cohort, inputs: pd.DataFrame) -> Answers:
         if self.most_rows is not None and len(training.groups) > self.most_rows:
             random = np.random.default_rng(self.config.seed)
             training = training.take(random.choice(len(training.groups), self.most_rows, replace=False))
@@ -88,7 +89,7 @@ class Baseline:
                 return self._classify(models, training, known, asked)
             return self._regress(models, training, known, asked)
 
-    def _regress(self, models: Sequence[Estimator], training: Sample, known: Floats, asked: Floats) -> Answers:
+    def _regress(self, models: Sequence[Estimator], training: Cohort, known: Floats, asked: Floats) -> Answers:
         folds = _inner_folds(np.zeros(len(known), dtype=np.intp), training.groups, self.config.seed)
         candidates = [{"regressor": [model]} for model in models]
         learner = TransformedTargetRegressor(models[0], transformer=StandardScaler())
@@ -97,7 +98,7 @@ class Baseline:
         columns = [learner.fit(known, target).predict(asked) for target in training.truth.T]
         return Answers(np.column_stack(columns), np.zeros(len(asked), dtype=np.intp))
 
-    def _classify(self, models: Sequence[Estimator], training: Sample, known: Floats, asked: Floats) -> Answers:
+    def _classify(self, models: Sequence[Estimator], training: Cohort, known: Floats, asked: Floats) -> Answers:
         present, truth = np.unique(training.truth, return_inverse=True)
         folds = _inner_folds(truth, training.groups, self.config.seed)
         tried = [_inner_scores(model, known, truth, folds) for model in models]
@@ -113,7 +114,7 @@ class Baseline:
         threshold = np.quantile(inner, 1 - self.config.sensitivity, method="lower")
         return Answers(values, np.where(values[:, positive] >= threshold, positive, 1 - positive))
 
-    def _class_weights(self, training: Sample) -> Floats:
+    def _class_weights(self, training: Cohort) -> Floats:
         if self.config.class_weight == "balanced":
             return 1 / np.maximum(np.bincount(training.truth, minlength=len(training.classes)), 1)
         given = {str(label): weight for label, weight in (self.config.class_weight or {}).items()}

@@ -30,7 +30,7 @@ class Fold:
 
 def k_folds(cohort: Cohort, count: int, seed: int) -> list[Fold]:
     """Folds with the cohort's class shares that split no group."""
-    labels = _class_codes(cohort) if cohort.task == "classification" else None
+    labels = cohort.truth if cohort.classes else None
     splits = make_folds(len(cohort), count, labels=labels, groups=cohort.groups, seed=seed)
     return [Fold(scored) for _, scored in splits if len(scored)]
 
@@ -51,7 +51,7 @@ def leave_one_out(cohort: Cohort, seed: int) -> list[Fold]:
     if cohort.task == "regression":
         return [Fold(rows) for rows in groups]
 
-    codes = _class_codes(cohort)
+    codes = cohort.truth
     totals = np.bincount(codes)
     in_group = np.array([np.bincount(codes[rows], minlength=len(totals)) for rows in groups])
     absent = np.minimum(in_group.max(0), np.ceil(_MOST_WITHHELD * totals).astype(int)) * (totals > 2)
@@ -73,7 +73,3 @@ def own_split(cohort: Cohort) -> list[Fold]:
         raise InputError("--cv split needs a column `split` in which some usable rows are `test`")
     linked = np.isin(cohort.groups, cohort.test_groups) & ~cohort.is_test
     return [Fold(np.flatnonzero(cohort.is_test), np.flatnonzero(linked))]
-
-
-def _class_codes(cohort: Cohort) -> NDArray[np.intp]:
-    return pd.factorize(pd.DataFrame(cohort.target).iloc[:, 0], sort=True)[0]

@@ -15,9 +15,10 @@ from afinn_features.tables.cases import as_words, columns_of, is_image_table
 from afinn_features.tables.names import Names, is_id_name, listed
 from afinn_features.tables.targets import REST, label_key, labels_present
 from afinn_torch.data.inputs import NumberInput
-from afinn_torch.evaluation.answers import Sample, rule_answers
+from afinn_torch.evaluation.answers import rule_answers
 from afinn_torch.evaluation.assessment import RULES, subgroups
 from afinn_torch.evaluation.report import Evaluation, make_report, prediction_table
+from afinn_torch.evaluation.review import review_rules
 from afinn_torch.rules import RuleBase
 from afinn_torch.rules.reading import read_table_for
 
@@ -29,7 +30,7 @@ def score_frozen(rules: RuleBase, path: StrPath, roles: ColumnRoles, by: Sequenc
     table = read_table_for(rules.model, path, roles.id)
     roles = _model_roles(rules, table, roles)
     cohort = make_cohort(table, roles)
-    cohort = replace(cohort, target=_in_model_terms(rules, cohort))
+    cohort = replace(cohort, target=_in_model_terms(rules, cohort), classes=rules.classes, positive=rules.positive)
 
     measured = cohort.table.index[cohort.cases.measured]
     with warnings.catch_warnings(record=True) as caught:
@@ -49,12 +50,12 @@ def score_frozen(rules: RuleBase, path: StrPath, roles: ColumnRoles, by: Sequenc
         by = list(dict.fromkeys([*by, str(cohort.split.name)]))
         notes.append("Warning: every split is scored; figures from training rows of these rules would flatter them")
 
-    scored = Sample(cohort.inputs, cohort.target, cohort.groups, rules.classes, rules.positive)
     subgroup_levels = {column: subgroups(cohort.table, cohort.inputs.index, column) for column in by}
     labelled = answers.take(measured.get_indexer(cohort.inputs.index))
-    report = make_report(protocol, scored, {RULES: labelled}, subgroup_levels, left_out, notes)
-    predictions = prediction_table(answers, scored, measured, cohort)
-    return Evaluation(replace(report, on_training_rows=on_training_rows), predictions)
+    review, asked = review_rules(rules.model, cohort, seen=on_training_rows), rules.model.sensitivity
+    report = make_report(protocol, cohort, {RULES: labelled}, subgroup_levels, left_out, notes, review, asked)
+    predictions = prediction_table(answers, measured, cohort)
+    return Evaluation(replace(report, on_training_rows=on_training_rows), predictions, cohort, labelled, rules.model)
 
 
 def _model_roles(rules: RuleBase, table: pd.DataFrame, roles: ColumnRoles) -> ColumnRoles:

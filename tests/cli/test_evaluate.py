@@ -77,11 +77,40 @@ def test_the_tables_own_split_with_baselines_subgroups_and_misses(evaluate, caps
     assert metrics["left_out"] == [{"label": "melanoma", "reason": "not measured: no lesion found", "rows": 2}]
     assert list(metrics["by"]["sex"]) == ["(blank)", "f", "m"]
     printed = capsys.readouterr().out
-    for words in ("Nothing was grouped", "specificity at 81.5%", "gradient boosting", "count as misses", "By sex"):
+    for words in ("Nothing was grouped", "calibration slope", "gradient boosting", "count as misses", "By sex"):
         assert words in printed
+    assert "specificity at" not in printed
+    benefit = metrics["decision_curve"]["models"]["rules"][metrics["decision_curve"]["thresholds"].index(0.5)]
+    alarms = (scored["prediction"][~truth] == "melanoma").sum()
+    assert benefit["low"] < benefit["value"] == pytest.approx((found - alarms) / len(scored))
+    assert metrics["review"]["refits"] == 5
+    assert 0 < metrics["review"]["rules"][0]["cases"] < len(scored)
 
     evaluate(table, *QUICK, code=2)
     assert "already exists" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("options", "words"), [(["--config", "paper"], "81.5%"), (["--sensitivity", "0.9"], "90%")])
+def test_specificity_at_a_sensitivity_appears_where_it_is_asked_for(evaluate, capsys, options, words):
+    evaluate(lesions(60, seed=0), "--cv", "2", "--folds", "2", "--positive", "melanoma", *options, *QUICK)
+    assert f"specificity at {words} sensitivity" in capsys.readouterr().out
+
+
+def test_folds_keep_the_chosen_device_the_given_rules_and_the_directions(evaluate, tmp_path, monkeypatch):
+    settings = {"given_rules": [f"IF {FEATURES[1]} above 0"], "monotonic_cst": {FEATURES[0]: -1}}
+    (tmp_path / "config.yaml").write_text(json.dumps(settings | {"trainer": {"devices": [1]}}))
+    devices = []
+
+    def on_the_cpu(inputs, target, config, **roles):
+        devices.append(config.trainer["devices"])
+        return fit_rules(inputs, target, config.changed({"trainer": {}}), **roles)
+
+    monkeypatch.setattr("afinn_torch.evaluation.cross_validation.fit_rules", on_the_cpu)
+    options = ("--config", str(tmp_path / "config.yaml"), "--positive", "melanoma", "--cv", "2")
+    metrics, _ = evaluate(lesions(120, seed=0), *options, *QUICK)
+    assert devices == [[1]] * 3
+    assert metrics["stability"]["input_shares"][FEATURES[1]] == 1
+    assert metrics["overall"]["figures"]["rules"]["auc"]["value"] < 0.7  # the only signal runs against its direction
 
 
 def test_several_regression_targets_named_in_a_config_file(evaluate, tmp_path):

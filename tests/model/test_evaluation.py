@@ -99,7 +99,14 @@ def test_baselines_learn_from_numbers_categories_and_blanks(task):
             assert own["brier"].value < 0.1
 
 
-def test_stability_is_the_mean_overlap_of_all_pairs():
+def test_a_learner_can_read_no_other_row_from_its_cohort():
+    def spy(training, inputs):
+        assert len(training.table) == len(training.cases.ids) == len(training.left_out) == 0
+        return class_shares(training, inputs)
+
+    auc_of(cohort_of(np.arange(12), [0, 1] * 6), spy)
+
+
+def test_input_shares_count_folds():
     result = stability([RuleFacts(tuple(names), 1, 1, None) for names in ("ab", "ab", "bc")])
-    assert result.mean_jaccard == pytest.approx((1 + 1 / 3 + 1 / 3) / 3)
     assert result.input_shares == pytest.approx({"b": 1, "a": 2 / 3, "c": 1 / 3})

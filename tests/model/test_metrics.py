@@ -7,10 +7,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from scipy.optimize import brentq
+from scipy.special import expit
 from sklearn import metrics as reference
+from sklearn.linear_model import LogisticRegression
 
-from afinn_torch.evaluation import metrics
+from afinn_torch import metrics
 from afinn_torch.evaluation.intervals import Estimate, resample, with_exact_bound
+
+
+def without_calibration(figures):
+    return {name: value for name, value in figures.items() if not name.startswith("calibration")}
 
 
 @given(st.integers(0, 10_000))
@@ -20,11 +27,11 @@ def test_binary_figures_with_ties_and_weights(seed):
     score = np.r_[0.9, 0.1, random.integers(8, size=30) / 8]
     weights = np.c_[np.ones((2, 2)), random.integers(3, size=(2, 30))]
     called = score >= 0.5
-    figures = metrics.binary_figures(truth, score, called, weights)
+    figures = metrics.binary_figures(truth, score, called, weights, at_sensitivity=0.815)
     weight = {"sample_weight": weights[1]}
     alarms, found, _ = reference.roc_curve(truth, score, drop_intermediate=False, **weight)
     (cleared, false_alarms), (missed, caught) = reference.confusion_matrix(truth, called, **weight)
-    assert {name: values[1] for name, values in figures.items()} == pytest.approx(
+    assert without_calibration({name: values[1] for name, values in figures.items()}) == pytest.approx(
         {
             "auc": reference.roc_auc_score(truth, score, **weight),
             "sensitivity": caught / (caught + missed),
@@ -43,7 +50,7 @@ def test_multiclass_and_regression_figures():
     random = np.random.default_rng(0)
     truth, probability = random.integers(3, size=60), random.dirichlet(np.ones(3), 60)
     called = probability.argmax(1)
-    assert metrics.multiclass_figures(truth, probability, called) == pytest.approx(
+    assert without_calibration(metrics.multiclass_figures(truth, probability, called)) == pytest.approx(
         {
             "auc": reference.roc_auc_score(truth, probability, multi_class="ovr"),
             "accuracy": reference.accuracy_score(truth, called),
@@ -59,6 +66,8 @@ def test_multiclass_and_regression_figures():
             "r2": reference.r2_score(true, predicted, sample_weight=weight),
             "rmse": reference.root_mean_squared_error(true, predicted, sample_weight=weight),
             "mae": reference.mean_absolute_error(true, predicted, sample_weight=weight),
+            "calibration_slope": np.polyfit(predicted - 1e8, true - 1e8, 1, w=np.sqrt(weight))[0],
+            "calibration_intercept": np.average(true - predicted, weights=weight),
         }
     )
 
@@ -68,6 +77,37 @@ def test_what_one_class_cannot_define_is_nan():
     figures = metrics.binary_figures([False, False], [0.2, 0.7], [False, True])
     assert [name for name, value in figures.items() if not np.isnan(value)] == ["specificity", "ppv", "npv", "brier"]
     assert np.isnan(metrics.regression_figures([3, 3], [2, 4])["r2"])
+
+
+def test_calibration_is_a_logistic_regression_on_the_stated_log_odds():
+    random = np.random.default_rng(0)
+    logit, weight = random.normal(size=300) * 2, random.integers(1, 4, 300).astype(float)
+    truth = random.random(300) < expit(0.6 * logit - 0.7)
+    slope = LogisticRegression(C=1e9, tol=1e-9).fit(logit[:, None], truth, weight).coef_.item()
+    intercept = brentq(lambda shift: weight @ (expit(logit + shift) - truth), -5, 5)
+    figures = metrics.calibration(truth, expit(logit), weight)
+    assert figures == pytest.approx({"calibration_slope": slope, "calibration_intercept": intercept}, rel=1e-4)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("risks", [[0.1, 0.2, 0.8, 0.9], [0.0, 0.0, 1.0, 1.0], [0.3] * 4])
+def test_separated_or_level_risks_have_no_calibration_slope(risks):
+    assert np.isnan(metrics.calibration([False, False, True, True], risks)["calibration_slope"])
+
+
+def test_calibration_intervals_cover_the_known_slope_and_intercept():
+    random, covered = np.random.default_rng(0), []
+    for _ in range(100):
+        logit = random.normal(size=200) * 1.5 - 1
+        measure = partial(metrics.calibration, random.random(200) < expit(logit), expit(logit + 0.5))
+        slope, intercept = resample({"": measure}, np.arange(200))[""].estimates().values()
+        covered.append([slope.low < 1 < slope.high, intercept.low < -0.5 < intercept.high])
+    assert np.mean(covered, 0).min() > 0.88  # three standard errors under 0.95
+
+
+def test_net_benefit_by_counting():
+    truth, risk = [True, True, False, False, False], np.array([0.9, 0.2, 0.5, 0.2, 0.1])
+    assert metrics.net_benefit(truth, risk, [0.2, 0.6]) == pytest.approx([2 / 5 - 2 / 5 * 0.2 / 0.8, 1 / 5])
 
 
 def test_intervals_count_groups_not_rows():

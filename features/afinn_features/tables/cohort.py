@@ -31,7 +31,8 @@ class Cohort:
     inputs: pd.DataFrame
     target: "pd.Series[Any] | pd.DataFrame"
     task: Task
-    positive: Label | None
+    classes: tuple[Label | float, ...]  # in order, and kept by `take`, whose rows may lack one; empty for regression
+    positive: Label | float | None
     ids: "pd.Series[str]"
     groups: NDArray[np.int64]
     split: "pd.Series[str] | None"
@@ -53,6 +54,17 @@ class Cohort:
     def is_test(self) -> NDArray[np.bool_]:
         """True for the rows of the table's own test split."""
         return np.zeros(len(self), dtype=bool) if self.split is None else held_out(self.split)
+
+    @property
+    def truth(self) -> NDArray[Any]:
+        """Each row's position in `classes`, or (rows, targets) numbers."""
+        target = pd.DataFrame(self.target)
+        return pd.Index(self.classes).get_indexer(pd.Index(target.iloc[:, 0])) if self.classes else target.to_numpy()
+
+    def without_table(self) -> "Cohort":
+        """Without what it holds of the whole table, so that no other row can be read from it."""
+        roster = Roster(self.cases.ids[:0], self.cases.status[:0], self.cases.id_columns[:0])
+        return replace(self, table=self.table[:0], cases=roster, left_out=self.left_out[:0])
 
     def take(self, rows: NDArray[Any]) -> "Cohort":
         """The rows at these positions, or under this mask."""
@@ -89,7 +101,7 @@ class Cohort:
         else:
             notes.append(f"Rows to learn from: {len(part):,}")
         notes += find_leakage(part.inputs, part.target, self.task == "classification")
-        return replace(part, notes=(*self.notes, *notes))
+        return replace(part, classes=_classes(part.target, self.task), notes=(*self.notes, *notes))
 
 
 def load_cohort(path: StrPath, roles: ColumnRoles) -> Cohort:
@@ -144,6 +156,7 @@ def make_cohort(table: pd.DataFrame, roles: ColumnRoles) -> Cohort:
         inputs=inputs if kept.all() else inputs[kept],
         target=values,
         task=target.task,
+        classes=_classes(values, target.task),
         positive=positive,
         ids=cases.ids[kept],
         groups=groups[kept],
@@ -154,6 +167,10 @@ def make_cohort(table: pd.DataFrame, roles: ColumnRoles) -> Cohort:
         left_out=left_out,
         notes=tuple(notes),
     )
+
+
+def _classes(target: "pd.Series[Any] | pd.DataFrame", task: Task) -> tuple[Label, ...]:
+    return tuple(sorted(pd.DataFrame(target).iloc[:, 0].unique().tolist())) if task == "classification" else ()
 
 
 def _are_whole_numbers(labels: "pd.Series[str]") -> bool:
