@@ -27,7 +27,8 @@ def run(args: argparse.Namespace) -> None:
         row = cases.position(args.row)
         if not cases.measured[row]:
             raise InputError(f"{args.row} could not be measured ({cases.status.iloc[row]}), so it has no answer")
-        explanation = rules.explain(table.iloc[[row]].set_axis([cases.ids.iloc[row]]))[0]
+        # All rows, as in `afinn predict`: a column in other units may show only in its values together.
+        explanation = rules.explain(table.set_axis(cases.ids)[cases.measured])[int(cases.measured[:row].sum())]
         if args.out:
             explanation.to_html(args.out)
     print(explanation)

@@ -56,6 +56,8 @@ def _text(rules: "RuleBase", chosen: str) -> str:
     from afinn_torch.rules.frames import centre_grid
     from afinn_torch.rules.page import how_to_read
 
+    if chosen == "text" and rules.model.added:
+        return rules.to_text()
     if chosen in ("text", "table"):
         body = rules if chosen == "text" else centre_grid(rules.model, rules.sentences)
         return f"{body}\n\n{how_to_read(rules.model)}\n"

@@ -116,7 +116,7 @@ class Encoder:
     def __init__(self, inputs: Sequence[Input], added: bool) -> None:
         self.inputs, self.added = inputs, added
         limits = [_limits(spec) for spec in inputs]
-        self._low, self._high, self._fill, self._usual_low, self._usual_high = np.reshape(limits, (-1, 5)).T
+        self._low, self._high, self._fill = np.reshape(limits, (-1, 3)).T
         self._ranked = [i for i, spec in enumerate(inputs) if isinstance(spec, NumberInput) and spec.levels]
 
     def chunks(self, frame: pd.DataFrame, rows: int) -> Iterator[Floats]:
@@ -150,10 +150,6 @@ class Encoder:
             np.copyto(clipped, self._fill, where=np.isnan(clipped))
         return clipped
 
-    def outside(self, cells: Floats) -> NDArray[np.bool_]:
-        """Which cells lie far outside the training data, or hold a level that training never saw."""
-        return np.asarray((cells < self._usual_low) | (cells > self._usual_high))
-
 
 def _read(column: "pd.Series[Any]", spec: Input) -> NDArray[Any]:
     if isinstance(spec, NumberInput):
@@ -164,10 +160,10 @@ def _read(column: "pd.Series[Any]", spec: Input) -> NDArray[Any]:
 
 def _limits(spec: Input) -> tuple[float, ...]:
     if isinstance(spec, CategoryInput):
-        return -np.inf, np.inf, UNKNOWN_LEVEL, 0, np.inf
+        return -np.inf, np.inf, UNKNOWN_LEVEL
     low, high = (spec.clip.low, spec.clip.high) if spec.clip else (-np.inf, np.inf)
     fill = spec.mean if spec.fill is None else spec.fill
-    return low, high, min(max(fill, low), high), 0 if spec.levels else spec.usual.low, spec.usual.high
+    return low, high, min(max(fill, low), high)
 
 
 def refuse_infinity(cells: Floats, names: Sequence[str], first_row: int = 0) -> None:

@@ -1,6 +1,6 @@
-"""Plots, each a function that draws on a matplotlib Axes, and the templates of the HTML pages."""
+"""Plots, each a function that draws on a matplotlib Axes."""
 
-from afinn_torch.plots.bands import BandChart, plot_bands
+from afinn_torch.plots.bands import plot_bands
 from afinn_torch.plots.boundary import Plane, plot_boundary, plot_linear_boundary
 from afinn_torch.plots.history import plot_history, plot_size
 from afinn_torch.plots.performance import (
@@ -13,6 +13,7 @@ from afinn_torch.plots.performance import (
 )
 from afinn_torch.plots.rules import plot_memberships, plot_rule_map
 from afinn_torch.plots.scored import Scored
+from afinn_torch.rules.explanation.chart import BandChart
 
 __all__ = [
     "BandChart",

@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 
 from afinn_features.errors import InputError
 from afinn_torch.data.encoding import Encoder, Floats, Table, as_frame
-from afinn_torch.data.inputs import CategoryInput, NumberInput
-from afinn_torch.plots.rules import central_range, inputs_by_use
+from afinn_torch.data.inputs import CategoryInput, Input, NumberInput
+from afinn_torch.pages import INK
+from afinn_torch.plots.rules import inputs_by_use
 from afinn_torch.plots.scored import encode_target, sample_rows
-from afinn_torch.plots.style import INK, axis_label, class_colours, tidy
+from afinn_torch.plots.style import axis_label, class_colours, tidy
 from afinn_torch.rules import RuleBase
+from afinn_torch.rules.explanation.chart import central_range
 from afinn_torch.rules.links import decide, probabilities
 
 if TYPE_CHECKING:
@@ -36,7 +38,7 @@ class Plane:
     rules: RuleBase
     pair: tuple[int, int]  # positions in the rules' inputs
     grid: Floats  # (points, inputs)
-    cases: Floats  # (rows, inputs), with missing cells filled
+    cases: Floats  # (rows, inputs), NaN where blank
     placed: NDArray[np.bool_]  # (rows,) neither of the pair is missing
     truth: NDArray[Any]
     weight: Floats
@@ -51,9 +53,8 @@ class Plane:
         first, second = ([spec.name for spec in rules.inputs].index(name) for name in chosen)
         truth = encode_target(rules.model, y)
         rows, weight = sample_rows(truth, _FITTED_ROWS)
-        encoder = Encoder(rules.inputs, rules.model.added)
-        cells = encoder.read(as_frame(X, rules.model.columns).iloc[rows])
-        seen = encoder.ready(cells)
+        cells = Encoder(rules.inputs, rules.model.added).read(as_frame(X, rules.model.columns).iloc[rows])
+        seen = _filled(rules, cells)
         ends = [central_range(spec) for i in (first, second) if isinstance(spec := rules.inputs[i], NumberInput)]
         sides = [np.linspace(low - (high - low) / 10, high + (high - low) / 10, _SIDE) for low, high in ends]
         points = np.column_stack([side.ravel() for side in np.meshgrid(*sides)])
@@ -64,24 +65,43 @@ class Plane:
         for i, spec in enumerate(rules.inputs):
             if isinstance(spec, CategoryInput):
                 grid[:, i] = np.bincount(seen[:, i].astype(int).clip(0)).argmax()
-        cases, placed = np.where(np.isnan(cells), seen, cells), ~np.isnan(cells[:, first] + cells[:, second])
-        return cls(rules, (first, second), grid, cases, placed, truth[rows], weight)
+        placed = ~np.isnan(cells[:, first] + cells[:, second])
+        return cls(rules, (first, second), grid, cells, placed, truth[rows], weight)
+
+    @property
+    def varies(self) -> bool:
+        """Whether the rules give more than one answer over the plane."""
+        scores = self.scores(self.grid)
+        return bool(np.ptp(decide(self.rules.model, scores) if self.rules.classes else scores[:, 0]))
 
     def scores(self, cells: Floats) -> Floats:
         """The rules' probabilities, or predictions, for rows of the grid or the cases."""
-        columns = {
-            spec.name: np.array([*spec.levels, None], dtype=object)[column.astype(int)]
-            if isinstance(spec, CategoryInput)
-            else column
-            for spec, column in zip(self.rules.inputs, cells.T, strict=True)
-        }
+        model = self.rules.model
+        columns = {spec.name: _as_given(spec, cells[:, i], model.added) for i, spec in enumerate(model.inputs)}
         outputs = self.rules.infer(pd.DataFrame(columns)).outputs
         return probabilities(self.rules.model, outputs) if self.rules.classes else outputs
 
 
+def _filled(rules: RuleBase, cells: Floats) -> Floats:
+    """Cells as a straight-line fit needs them: no blank, and no value far outside the middle of its column."""
+    filled = Encoder(rules.inputs, added=False).ready(cells)
+    for i, spec in enumerate(rules.inputs):
+        if isinstance(spec, NumberInput):
+            low, high = central_range(spec)
+            filled[:, i] = filled[:, i].clip(2 * low - high, 2 * high - low)
+    return filled
+
+
+def _as_given(spec: Input, column: Floats, added: bool) -> NDArray[Any]:
+    if spec.levels:
+        codes = np.nan_to_num(column, nan=-1).round().astype(int).clip(-1, len(spec.levels) - 1)
+        return np.asarray(np.array([*spec.levels, None], dtype=object)[codes])
+    return column.round() if added and isinstance(spec, NumberInput) and spec.whole else column  # as "is 1" needs
+
+
 def plane_inputs(rules: RuleBase) -> list[str]:
     """The inputs that can span a Plane, the most used first."""
-    return [spec.name for spec in inputs_by_use(rules.model) if isinstance(spec, NumberInput)]
+    return [spec.name for spec in inputs_by_use(rules.model) if not spec.levels]
 
 
 def plot_boundary(ax: "Axes", plane: Plane) -> None:
@@ -114,7 +134,7 @@ def plot_linear_boundary(ax: "Axes", plane: Plane) -> None:
 
 def _standardised(plane: Plane) -> list[Floats]:
     """The cases and the grid, with a column for each number and each level. Wild values are reined in."""
-    cells, columns = np.vstack([plane.cases, plane.grid]), []
+    cells, columns = np.vstack([_filled(plane.rules, plane.cases), plane.grid]), []
     for spec, column in zip(plane.rules.inputs, cells.T, strict=True):
         if isinstance(spec, CategoryInput):
             columns.append(column[:, None] == np.arange(len(spec.levels)))

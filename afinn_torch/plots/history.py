@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from afinn_torch.plots.style import BLUE, INK, RED, tidy
+from afinn_torch.pages import BLUE, INK, RED
+from afinn_torch.plots.style import tidy
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,8 +8,9 @@ import numpy as np
 from afinn_features.errors import InputError
 from afinn_torch.data.encoding import Floats
 from afinn_torch.metrics import Curve, sensitivity, specificity
+from afinn_torch.pages import BLUE, GREY, INK
 from afinn_torch.plots.scored import Scored, sample_rows
-from afinn_torch.plots.style import BLUE, GREY, INK, class_colours, has_key, literal, tidy
+from afinn_torch.plots.style import class_colours, has_key, literal, tidy
 from afinn_torch.rules.links import decide
 from afinn_torch.rules.numerals import percent
 

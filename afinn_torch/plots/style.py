@@ -1,15 +1,15 @@
-"""What all plots share. The colours stay apart for colour-blind readers; templates/style.css holds the same."""
+"""What all plots share. The colours stay apart for colour-blind readers."""
 
 from typing import TYPE_CHECKING
 
 from afinn_torch.data.inputs import Input, NumberInput
+from afinn_torch.pages import BLUE, GREY, RED
 from afinn_torch.rules.page import one_line
 from afinn_torch.rules.schema import Model
 
-if TYPE_CHECKING:  # matplotlib is slow to import, and the pages of explanations do without it
+if TYPE_CHECKING:  # matplotlib is slow to import
     from matplotlib.axes import Axes
 
-RED, BLUE, AMBER, GREY, INK, LINE = "#c4402f", "#2b6cb0", "#d99a00", "#8a94a0", "#1c2430", "#dde2e8"
 OKABE_ITO = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 
 

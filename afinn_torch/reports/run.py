@@ -14,9 +14,9 @@ from afinn_features.errors import InputError
 from afinn_features.files import StrPath, write_text
 from afinn_torch import plots
 from afinn_torch.data.encoding import Table, as_frame
+from afinn_torch.pages import environment
 from afinn_torch.plots.boundary import plane_inputs
 from afinn_torch.plots.history import History
-from afinn_torch.plots.pages import environment
 from afinn_torch.plots.performance import FEW_CLASSES
 from afinn_torch.plots.rules import MOST_CURVES, inputs_by_use, mapped
 from afinn_torch.plots.scored import Scored, encode_target, sample_rows, score_matrix
@@ -25,6 +25,7 @@ from afinn_torch.reports.svg import Frame
 from afinn_torch.rules import RuleBase
 from afinn_torch.rules.links import probabilities
 from afinn_torch.rules.numerals import percent
+from afinn_torch.rules.page import PrintedTable
 from afinn_torch.rules.performance import model_figures
 
 PICTURED_INPUTS, PICTURED_TARGETS = 24, 4
@@ -77,13 +78,16 @@ def write_report(
     rows, _ = sample_rows(truth if model.positive is not None else truth.reshape(len(truth), -1), _HISTOGRAM_ROWS)
     sample, used = (frame.iloc[rows], pd.DataFrame(y).iloc[rows]), inputs_by_use(model)
     columns, lines = mapped(rules)
-    longest = min(max((cell_len(spec.label) for spec in lines), default=0), 50)
-    map_frame = Frame(9.9, 0.6 + 0.21 * len(lines), left=0.3 + 0.065 * longest, bottom=0.1, top=0.5)
+    longest = min(max((cell_len(spec.label) for spec in lines), default=0), 36)
+    map_frame = Frame(9.9, 0.75 + 0.21 * len(lines), left=0.3 + 0.075 * longest, bottom=0.1, top=0.65)
     planes = [plots.Plane.of(rules, frame, y)] if len(plane_inputs(rules)) > 1 else []
+    planes = [plane for plane in planes if plane.varies or not model.added]
 
     page = environment(__package__).get_template("report.html")
     text = page.render(
         rules=rules,
+        table=PrintedTable.of(model, rules.sentences),
+        percent=percent,
         model=model,
         n_rows=len(truth),
         n_scored=len(scored.truth),

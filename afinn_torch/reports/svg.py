@@ -11,7 +11,7 @@ import matplotlib.style
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from afinn_torch.plots.style import INK
+from afinn_torch.pages import INK
 
 _STYLE = {
     "svg.fonttype": "none",  # the browser draws the text, in any script

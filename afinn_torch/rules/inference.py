@@ -14,6 +14,7 @@ from afinn_torch.data.encoding import Encoder, Floats
 from afinn_torch.data.layout import Layout
 from afinn_torch.membership.base import LOG_HALF
 from afinn_torch.network import AFINN
+from afinn_torch.rules.cautions import Cautions
 from afinn_torch.rules.conversion import build_network
 from afinn_torch.rules.links import probabilities
 from afinn_torch.rules.schema import Model
@@ -30,10 +31,10 @@ class Inference:
 
     cells: Floats  # (rows, inputs) as given: NaN where blank, level codes for categories
     seen: Floats  # (rows, inputs) as the rules see them: for averaged rules, filled and clipped
-    outside: NDArray[np.bool_]  # (rows, inputs) far outside the training data, or an unseen level
     fitness: Floats  # (rows, rules) what each rule's consequent is multiplied by
     outputs: Floats  # (rows, outputs) before the link
     no_rule_fits: NDArray[np.bool_]  # (rows,) never so for added rules, whose base is an answer too
+    cautions: Cautions
 
 
 class Engine:
@@ -50,20 +51,22 @@ class Engine:
         """Cells as the network reads them. A model without rules reads no column, but a network has at least one."""
         return torch.from_numpy(self.encoder.ready(cells) if self.model.inputs else np.zeros((len(cells), 1)))
 
-    def outputs(self, frame: pd.DataFrame) -> tuple[Floats, int]:
-        """(rows, outputs) before the link, and how many rows lie far outside the training data."""
-        outputs, far, step = np.empty((len(frame), self.model.n_outputs)), 0, self.chunk_rows
+    def outputs(self, frame: pd.DataFrame) -> tuple[Floats, Cautions]:
+        """(rows, outputs) before the link, and what weakens them."""
+        outputs, extremes, step = np.empty((len(frame), self.model.n_outputs)), [], self.chunk_rows
         for index, cells in enumerate(self.encoder.chunks(frame, step)):
-            far += int(self.encoder.outside(cells).any(1).sum())
+            extremes.append(_extremes(cells))
             outputs[index * step : (index + 1) * step] = self.network(self.tensor(cells)).numpy()
-        return outputs, far
+        return outputs, self._cautions(frame, extremes)
 
     def infer(self, frame: pd.DataFrame) -> Inference:
         """The outputs together with what lies behind them."""
         model, network, step = self.model, self.network, self.chunk_rows
+        extremes = []
         wholes: list[NDArray[Any]] = []  # filled in place, as joining the chunks would double the memory
         for index, cells in enumerate(self.encoder.chunks(frame, step)):
             seen = self.tensor(cells)
+            extremes.append(_extremes(cells))
             log_firing = network.log_firing(seen)
             firing, unfit = network.firing_from(log_firing), np.zeros(len(cells), bool)
             if not model.added:
@@ -71,11 +74,12 @@ class Engine:
                     LOG_HALF if model.otherwise else _LOG_WEAK_FIRING
                 )
             fitness, outputs = firing[-len(model.all_rules) :].T.numpy(), network.outputs_from(firing).numpy()
-            parts = cells, seen.numpy()[:, : len(model.inputs)], self.encoder.outside(cells), fitness, outputs, unfit
+            parts = cells, seen.numpy()[:, : len(model.inputs)], fitness, outputs, unfit
             wholes = wholes or [np.empty_like(part, shape=(len(frame), *part.shape[1:])) for part in parts]
             for whole, part in zip(wholes, parts, strict=True):
                 whole[index * step : (index + 1) * step] = part
-        return Inference(*wholes)
+        cells, seen_cells, fitness, outputs, unfit = wholes
+        return Inference(cells, seen_cells, fitness, outputs, unfit, self._cautions(frame, extremes))
 
     def chunks_of(self, layout: Layout, cases: Cases) -> Iterator[tuple[Cases, torch.Tensor]]:
         """Stretches of cases that have the model's level codes, each with its inputs as the network reads them."""
@@ -88,3 +92,11 @@ class Engine:
         """Probabilities, or predicted values, for such cases."""
         outputs = torch.cat([self.network(inputs) for _, inputs in self.chunks_of(layout, cases)]).numpy()
         return probabilities(self.model, outputs) if self.model.classes else outputs
+
+    def _cautions(self, frame: pd.DataFrame, extremes: list[Floats]) -> Cautions:
+        return Cautions(self.model, frame, _extremes(np.concatenate(extremes)))
+
+
+def _extremes(cells: Floats) -> Floats:
+    """(2, columns): the least and the most, which are NaN if any cell is."""
+    return np.array([cells.min(0), cells.max(0)]) if len(cells) else np.zeros((2, cells.shape[1]))

@@ -16,6 +16,7 @@ from afinn_torch.data.encoding import Floats, Table, as_frame
 from afinn_torch.data.inputs import Input
 from afinn_torch.data.layout import Label
 from afinn_torch.network import AFINN
+from afinn_torch.pages import render
 from afinn_torch.rules.estimator_view import FittedEstimator
 from afinn_torch.rules.explanation import Explanations
 from afinn_torch.rules.file import read_model, write_model
@@ -28,9 +29,11 @@ from afinn_torch.rules.refitting import Depth, refitted
 from afinn_torch.rules.schema import Link, Model
 from afinn_torch.rules.wording import Sentence, word_rules
 
+_WARNED_REASONS = 3
+
 
 class OutsideTrainingWarning(UserWarning):
-    """Some rows lie far outside the data that the rules were learned from."""
+    """Some rows are unlike the training data: far outside it, in other units, or blank where it never was."""
 
 
 class RuleBase(FittedEstimator):
@@ -153,24 +156,25 @@ class RuleBase(FittedEstimator):
         """A table of the rules in words."""
         from afinn_torch.rules.exports.markdown import as_markdown
 
-        return _written(as_markdown(PrintedTable.of(self.model, self.sentences)), path)
+        return _written(as_markdown(self._whole_table), path)
 
     def to_latex(self, path: StrPath | None = None) -> str:
         """A document with that table."""
         from afinn_torch.rules.exports.latex import as_latex
 
-        return _written(as_latex(PrintedTable.of(self.model, self.sentences)), path)
+        return _written(as_latex(self._whole_table), path)
 
     def to_html(self, path: StrPath | None = None) -> str:
         """A self-contained page with that table."""
-        from afinn_torch.plots.pages import render
-
-        return _written(render("rules.html", model=self.model, sentences=self.sentences), path)
+        return _written(self._page(fragment=False), path)
 
     def _repr_html_(self) -> str:
-        from afinn_torch.plots.pages import render_fragment
+        return self._page(fragment=True)
 
-        return render_fragment("rules.html", model=self.model, sentences=self.sentences)
+    def _page(self, fragment: bool) -> str:
+        sentences = word_rules(self.model, whole=not fragment)
+        table = PrintedTable.of(self.model, sentences)
+        return render("rules.html", model=self.model, sentences=sentences, table=table, fragment=fragment)
 
     def to_fll(self, path: StrPath | None = None) -> str:
         """A FuzzyLite engine that gives the same answers from the columns in `inputs`."""
@@ -219,18 +223,23 @@ class RuleBase(FittedEstimator):
 
     def explain(self, X: Table) -> Explanations:
         """The grounds for each row's answer: arrays for the whole table, and `[i]` for one row in words."""
-        return Explanations(self, X)
+        return Explanations(self._engine, self.sentences, X)
 
     def infer(self, X: Table) -> Inference:
         """The outputs together with what lies behind them."""
         return self._engine.infer(as_frame(X, self.model.columns))
 
     def _outputs(self, X: Table) -> Floats:
-        outputs, far = self._engine.outputs(as_frame(X, self.model.columns))
-        if far:
-            message = f"{far} of the rows lie far outside the training data, or have a category that it never had"
-            warnings.warn(f"{message}; their answers are not to be trusted", OutsideTrainingWarning, stacklevel=3)
+        outputs, cautions = self._engine.outputs(as_frame(X, self.model.columns))
+        if reasons := [phrase for phrase, _ in cautions.counts()]:
+            listed = "; ".join(reasons[:_WARNED_REASONS]) + "; ..." * (len(reasons) > _WARNED_REASONS)
+            message = f"{cautions.n_doubtful} of the rows have answers that are not to be trusted: {listed}"
+            warnings.warn(f"{message}. explain(X).notes says which", OutsideTrainingWarning, stacklevel=3)
         return outputs
+
+    @property
+    def _whole_table(self) -> PrintedTable:
+        return PrintedTable.of(self.model, word_rules(self.model, whole=True))
 
     @cached_property
     def _engine(self) -> Engine:

@@ -22,6 +22,6 @@ def log_membership(clause: Clause, values: ArrayLike) -> Floats:
     spec, cells = clause.input, np.array(values, dtype=np.float64)
     kind = {"levels": {0: len(spec.levels)}} if isinstance(spec, CategoryInput) else {"membership": spec.membership}
     rule = Rule({0: as_condition(clause.condition, spec)}, [0.0])
-    network = AFINN.from_rules([rule], 1, base=[0.0], dtype=torch.float64, **kind)  # type: ignore[arg-type]
+    network = AFINN.from_rules([rule], 1, base=[0.0], dtype=torch.float64, **kind)
     seen = Encoder([spec], clause.added).ready(cells.reshape(-1, 1))
     return network.log_memberships(torch.from_numpy(seen)).numpy(force=True).reshape(cells.shape)

@@ -98,7 +98,7 @@ class Checklist:
     @property
     def outside(self) -> list[str]:
         """The inputs whose values lie far outside the training data."""
-        return [spec.name for spec, far in zip(self.rules.inputs, self._inference.outside[0], strict=True) if far]
+        return [name for name, doubt in self._inference.cautions.of_row(0).items() if doubt.is_outside]
 
     @cached_property
     def explanation(self) -> Explanation:

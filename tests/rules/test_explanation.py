@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from afinn_torch import RuleBase
 from afinn_torch.plots import BandChart
-from afinn_torch.plots.style import BLUE, RED
+from afinn_torch.pages import BLUE, RED
 from hand_rules import AWKWARD, SHAPES, TASKS, gaussian_fitness, lesions, number, random_rules, random_table, rule
 from pages import Page
 
@@ -34,12 +34,12 @@ def test_a_case_worked_by_hand():
     ]
     size, tone = explanation.deciding[1].checks
     assert (size.holds, size.membership, size.found) == (True, 1, "very large (13 mm)")
-    assert (tone.holds, tone.membership, tone.found) == (False, pytest.approx(math.exp(-1)), "large (12), too high")
+    assert (tone.holds, tone.membership, tone.found) == (False, pytest.approx(math.exp(-1)), "12, too high")
     assert explanation.closest.name == "Rule 2"
     assert [check.holds for check in explanation.closest.checks] == [False, False]
     text = " ".join(str(explanation).split())
     assert "The probability of melanoma is 75.4%, above the threshold of 30%." in text
-    assert f"FAILS tone {tone.asks} large (12), too high 0.37" in text
+    assert f"FAILS tone {tone.asks} 12, too high 0.37" in text
     assert "Rule 1 42.4% 4.000 +1.696" in text and "Total 100% +1.119" in text
 
 
@@ -95,9 +95,12 @@ def test_a_long_rule_shows_its_three_most_telling_conditions_and_those_that_fail
     [
         ({"tone": 10}, []),
         ({"size": 10}, ["No rule fits this case"]),
-        ({"size": 500, "tone": 10}, ["lies outside the training data", "size is 500 mm, far outside"]),
-        ({"tone": np.nan}, ["tone is missing; the training median, 10.5, stands in"]),
-        ({"tone": 10, "site": "leg"}, ["lies outside", "site is leg, which the training data never had"]),
+        (
+            {"size": 500, "tone": 10},
+            ["lies outside the training data", "other units: it is 500 mm, and training had 4 mm to 16 mm"],
+        ),
+        ({"tone": np.nan}, ["tone is missing, which it never was in training: the training median, 10.5, stands in"]),
+        ({"tone": 10, "site": "leg"}, ["lies outside", "site is a level outside the training data: leg meets no"]),
         ({"size": np.nan, "tone": np.nan, "site": None}, ["Every value that the rules use is missing", "No rule fits"]),
     ],
 )
@@ -121,7 +124,7 @@ def test_a_model_of_otherwise_alone_is_explained():
 def test_a_failing_value_is_not_rounded_into_the_range():
     low = lesions().sentences[0].clauses[0].low
     check = next(ground for ground in explain(size=low - 1e-4, tone=10).deciding if ground.checks).checks[0]
-    assert not check.holds and f"({low - 1e-4:g} mm), too low" in check.found
+    assert not check.holds and check.found == f"{low - 1e-4:g} mm, too low"
 
 
 def test_the_table_of_answers():

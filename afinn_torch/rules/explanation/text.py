@@ -8,22 +8,26 @@ from itertools import chain
 import numpy as np
 from rich.cells import cell_len
 
-from afinn_torch.rules.explanation.case import Explanation, Ground
+from afinn_torch.rules.explanation.account import Account, Ground
+from afinn_torch.rules.explanation.waterfall import Waterfall
 from afinn_torch.rules.numerals import percent
-from afinn_torch.rules.page import output_names
+from afinn_torch.rules.page import one_line, output_names
 
 _LISTED_CLASSES = 5
+_BAR_WIDTH = 30
 
 
-def headline(explanation: Explanation) -> str:
+def headline(explanation: Account) -> str:
     """The answer."""
     if explanation.model.classes:
         return str(explanation.answer)
+    if explanation.model.added:
+        return ", ".join(f"{fall.title} = {fall.level(fall.total)}" for fall in Waterfall.all_of(explanation))
     values = zip(explanation.model.targets, explanation.outputs, strict=True)
     return ", ".join(f"{name} = {value:.5g}" for name, value in values)
 
 
-def likelihood(explanation: Explanation) -> str:
+def likelihood(explanation: Account) -> str:
     """The probabilities behind the answer; empty for regression."""
     model, chances = explanation.model, explanation.probabilities
     if model.positive is not None and model.threshold is not None:
@@ -35,7 +39,7 @@ def likelihood(explanation: Explanation) -> str:
     return f"Probabilities: {', '.join(listed)}{', ...' if len(chances) > _LISTED_CLASSES else '.'}" if listed else ""
 
 
-def closest_heading(explanation: Explanation) -> str:
+def closest_heading(explanation: Account) -> str:
     """Introduces `explanation.closest`."""
     return "The closest rule for another answer" if explanation.model.classes else "The closest rule"
 
@@ -48,14 +52,14 @@ def unlisted(ground: Ground) -> str:
 
 @dataclass(frozen=True)
 class Sum:
-    """The contributions as a table of text whose last row is their total, and what that total means."""
+    """Averaged rules' contributions as a table of text whose last row is their total, and what that total means."""
 
     headings: tuple[str, ...]
     rows: tuple[tuple[str, ...], ...]
     meaning: str
 
     @classmethod
-    def of(cls, explanation: Explanation) -> "Sum":
+    def of(cls, explanation: Account) -> "Sum":
         """With several classes, the columns are those of the answer and the runner-up."""
         model, deciding = explanation.model, explanation.deciding
         shown = list(range(model.n_outputs))
@@ -86,17 +90,64 @@ class Sum:
         )
 
 
-def as_text(explanation: Explanation) -> str:
+def as_text(explanation: Account) -> str:
     """For a terminal."""
     lines = [f"Case {explanation.case}: {headline(explanation)}", *filter(None, [likelihood(explanation)])]
     lines += [f"! {caution}" for caution in explanation.cautions]
+    lines += _added_lines(explanation) if explanation.model.added else _averaged_lines(explanation)
+    return "\n".join(map(one_line, lines))
+
+
+def _added_lines(explanation: Account) -> list[str]:
+    lines = []
+    for fall in Waterfall.all_of(explanation):
+        rows = [("", "counts x points", "adds", "total"), ("Base", "", "", fall.level(fall.base))]
+        rows += [(step.name, step.working, fall.change(step), fall.level(step.end)) for step in fall.steps]
+        rows.append(("Total", "", "", fall.level(fall.total)))
+        bars = ["", _bar(fall, fall.base), *(_bar(fall, step.start, step.end) for step in fall.steps)]
+        bars.append(f"{_bar(fall, fall.total)}  {fall.outcome}")
+        if fall.threshold is not None:
+            rows.append(("Threshold", "", "", fall.level(fall.threshold)))
+            bars.append(f"{_bar(fall)}  {fall.threshold_meaning}")
+        lines += ["", f"{fall.title}:"]
+        lines += [f"{row}  {bar}".rstrip() for row, bar in zip(_aligned(rows, right_from=1), bars, strict=True)]
+    grounds = [*explanation.deciding[:-1], *filter(None, [explanation.closest])]
+    table = [("", "the rule asks", "this case", "", "counts")]
+    for ground in grounds:
+        for check in ground.checks:
+            opening = ground.name if check is ground.checks[0] else "and".rjust(len(ground.name))
+            table.append((opening, str(check.clause), check.found, check.verdict, f"{check.membership:.2f}"))
+    checks = _aligned(table, right_from=4)
+    if closest := explanation.closest:
+        at = len(checks) - len(closest.checks)
+        checks.insert(at, f"{closest_heading(explanation)} ({closest.sentence.conclusion} where it holds):")
+    return [*lines, "", *checks] if grounds else lines
+
+
+def _bar(fall: Waterfall, start: float | None = None, end: float | None = None) -> str:
+    """Pluses or minuses from `start` to `end`, or a mark at `start` alone, over the threshold's line."""
+
+    def cell(value: float) -> int:
+        return round(fall.place(value) / 100 * (_BAR_WIDTH - 1))
+
+    cells = [" "] * _BAR_WIDTH
+    if fall.threshold is not None:
+        cells[cell(fall.threshold)] = "|"
+    if start is not None:
+        first, last = sorted((cell(start), cell(start if end is None else end)))
+        cells[first : last + 1] = ("o" if end is None else "+" if end >= start else "-") * (last + 1 - first)
+    return "".join(cells)
+
+
+def _averaged_lines(explanation: Account) -> list[str]:
+    lines = []
     for ground in explanation.deciding:
         lines += ["", *_ground_lines(ground)]
     if explanation.closest:
         lines += ["", f"{closest_heading(explanation)}:", *_ground_lines(explanation.closest)]
     total = Sum.of(explanation)
     sums = _aligned([total.headings, *total.rows], right_from=1)
-    return "\n".join([*lines, "", "How it adds up:", *sums, total.meaning])
+    return [*lines, "", "How it adds up:", *sums, total.meaning]
 
 
 def _ground_lines(ground: Ground) -> list[str]:

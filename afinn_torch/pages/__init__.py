@@ -1,0 +1,23 @@
+"""Templates and colours for the HTML pages. Every value is escaped, and no page loads anything."""
+
+from functools import cache
+from typing import Any
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+
+# They stay apart for colour-blind readers; templates/style.css holds the same.
+RED, BLUE, AMBER, GREY, INK, LINE = "#c4402f", "#2b6cb0", "#d99a00", "#8a94a0", "#1c2430", "#dde2e8"
+
+
+@cache
+def environment(*packages: str) -> Environment:
+    """The shared templates, together with those in the `templates` folder of each named package."""
+    loader = ChoiceLoader([PackageLoader(package) for package in (*packages, __name__)])
+    pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    pages.globals["fragment"] = False
+    return pages
+
+
+def render(template: str, **values: Any) -> str:
+    """A whole page; with `fragment=True`, its content for a notebook, with styles that reach nothing outside it."""
+    return environment().get_template(template).render(values)
