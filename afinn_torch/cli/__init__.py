@@ -15,6 +15,7 @@ COMMANDS = {
     "extract": "measure photos into a feature table",
     "train": "learn rules from a table",
     "evaluate": "cross-validate a recipe, or score frozen rules on another cohort",
+    "refit": "adapt a model to another cohort",
     "rules": "print or export a model's rules",
     "predict": "score every row of a table",
     "explain": "show the grounds for one row's answer",

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from afinn_features.errors import InputError
 from afinn_torch.cli.config_options import add_config_options, config_from_args, model_from_args
+from afinn_torch.cli.knowledge_options import add_knowledge_options, with_knowledge
 from afinn_torch.cli.output_options import output_folder
 from afinn_torch.cli.table_options import add_table_options, roles_from_args
 from afinn_torch.cli.workers import add_worker_arguments
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from afinn_torch.evaluation.report import Evaluation
 
 _ONLY_FOR_FITS = ("cv", "compare", "config", "settings", "inputs", "exclude", "categories", "task")
+_KNOWLEDGE = ("ordered", "increasing", "decreasing", "given_rules")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--by", action="append", default=[], metavar="COLUMN", help="also give figures for each level")
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier evaluation")
     add_table_options(parser)
+    add_knowledge_options(parser)
     add_config_options(parser)
     add_worker_arguments(parser)
 
@@ -70,6 +73,7 @@ def _cross_validated(args: argparse.Namespace) -> "tuple[Evaluation, dict[str, A
         raise InputError("each fold trains on one device; pass --trainer.devices 1, and spread the folds with --jobs")
     roles = roles_from_args(args, config.data)
     cohort = load_cohort(args.table, roles)
+    config = with_knowledge(config, args, cohort, roles)
     print(*cohort.training_part().notes, sep="\n", flush=True)
     learners: dict[str, Learner] = {RULES: partial(learn_rules, config)}
     if args.compare:
@@ -93,9 +97,10 @@ def _cross_validated(args: argparse.Namespace) -> "tuple[Evaluation, dict[str, A
 def _frozen(args: argparse.Namespace) -> "tuple[Evaluation, dict[str, Any]]":
     from afinn_torch.evaluation.frozen import score_frozen
 
-    for name in _ONLY_FOR_FITS:
+    for name in (*_ONLY_FOR_FITS, *_KNOWLEDGE):
         if given := getattr(args, name):
-            raise InputError(f"--model fits nothing, so drop {given[0] if name == 'settings' else f'--{name}'}")
+            flag = given[0] if name == "settings" else f"--{name.replace('_', '-')}"
+            raise InputError(f"--model fits nothing, so drop {flag}")
     roles = roles_from_args(args)
     evaluation = score_frozen(model_from_args(args), args.table, roles, args.by)
     print(*evaluation.report.notes, sep="\n")

@@ -17,6 +17,7 @@ from afinn_features.outputs import Contents, OutputFolder, OutputTakenError, cla
 from afinn_features.tables import Cohort
 from afinn_torch.cli.output_options import named_inputs
 from afinn_torch.training import Config
+from afinn_torch.training.trainer import on_one_device
 
 _RUN_FILES = ("config.yaml", "metrics.json", "report.html", "rules.csv", "last.ckpt", "rules.json")
 _FOLDER_VARIABLE = "AFINN_RUN_FOLDER"  # Lightning starts the other ranks with this process's environment
@@ -45,10 +46,7 @@ def is_first_process(config: Config) -> bool:
     """Under DDP every rank runs the whole command, but only the first prints and writes."""
     from lightning.pytorch.utilities import rank_zero_only
 
-    devices = config.trainer.get("devices", 1)
-    count = len(devices) if isinstance(devices, list) else devices
-    is_alone = str(count) == "1" and config.trainer.get("num_nodes", 1) == 1  # whatever rank SLURM gave this process
-    return is_alone or not getattr(rank_zero_only, "rank", 0)
+    return on_one_device(config) or not getattr(rank_zero_only, "rank", 0)  # SLURM gives a lone process a rank too
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """The options that say what a table's columns and a label file's columns are for."""
 
 import argparse
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
 from afinn_features.errors import InputError
@@ -22,13 +22,15 @@ _LISTS = {
 }
 
 
-def add_table_options(parser: argparse.ArgumentParser) -> None:
-    """Add the options of `train` and `evaluate` that give columns their roles."""
+def add_table_options(parser: argparse.ArgumentParser, only: Collection[str] | None = None) -> None:
+    """Add the options that give columns their roles: all, or `only` some."""
     options = parser.add_argument_group("columns", "Lists are separated by commas, or given by repeating the option.")
     for name, (metavar, summary) in _LISTS.items():
-        options.add_argument(f"--{name}", action="append", default=[], metavar=metavar, help=summary)
+        if only is None or name in only:
+            options.add_argument(f"--{name}", action="append", default=[], metavar=metavar, help=summary)
     options.add_argument("--id", metavar="COLUMN", help="the column that names each row")
-    options.add_argument("--task", choices=_TASKS, help="default: told from the target")
+    if only is None:
+        options.add_argument("--task", choices=_TASKS, help="default: told from the target")
 
 
 def roles_from_args(args: argparse.Namespace, saved: Mapping[str, Any] | None = None) -> "ColumnRoles":
@@ -40,8 +42,8 @@ def roles_from_args(args: argparse.Namespace, saved: Mapping[str, Any] | None = 
         raise InputError(f"data: unknown setting {name!r}; known: table, {', '.join(_LISTS)}, id, task")
     if saved.get("task") not in (None, *_TASKS):
         raise InputError(f"data: task is {saved['task']!r}; it must be {' or '.join(_TASKS)}")
-    lists = {name: tuple(getattr(args, name)) or _as_list(saved.get(name)) for name in _LISTS}
-    return ColumnRoles(**lists, id=args.id or saved.get("id"), task=args.task or saved.get("task"))
+    lists = {name: tuple(getattr(args, name, ())) or _as_list(saved.get(name)) for name in _LISTS}
+    return ColumnRoles(**lists, id=args.id or saved.get("id"), task=getattr(args, "task", None) or saved.get("task"))
 
 
 def _as_list(value: object) -> tuple[str, ...]:

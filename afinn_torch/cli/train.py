@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 from afinn_features.errors import InputError
 from afinn_torch.cli.config_options import add_config_options, config_from_args
+from afinn_torch.cli.knowledge_options import add_knowledge_options, with_knowledge
+from afinn_torch.cli.printing import figure_line
 from afinn_torch.cli.table_options import add_table_options, roles_from_args
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from afinn_torch.runs import Run
-
-_LEADING_FIGURES = ("auc", "sensitivity", "specificity", "balanced_accuracy", "r2", "rmse")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="do nothing if this run is finished (an unfinished one always resumes)",
     )
     add_table_options(parser)
+    add_knowledge_options(parser)
     add_config_options(parser)
 
 
@@ -46,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
     else:
         roles = replace(roles, target=roles.target or ("diagnosis",), positive=roles.positive or ("malignant",))
         cohort = make_cohort(breast_cancer_table(), roles).training_part()
-    config = config.changed({"data": {"table": table, **asdict(roles)}})
+    config = with_knowledge(config, args, cohort, roles).changed({"data": {"table": table, **asdict(roles)}})
     fingerprint = run_fingerprint(cohort, config)
     if args.resume and args.out:
         if OutputFolder(args.out).is_finished(fingerprint):
@@ -83,6 +84,4 @@ def _show(finished: "Run", folds: int) -> None:
     print(f"\n{len(rules)} rules, {rules.n_conditions} conditions. {how_to_read(rules.model)}\n{rules}\n")
     titles = {"training_rows": "On its own training rows", "held_out_rows": f"Held out in {folds} folds"}
     for part, figures in finished.figures.items():
-        leading = {name: value for name, value in figures.items() if name.split()[0] in _LEADING_FIGURES}
-        shown = (f"{name.replace('_', ' ')} {value:.3f}" for name, value in leading.items() if value is not None)
-        print(f"{titles[part]}: {', '.join(shown)}")
+        print(f"{titles[part]}: {figure_line(figures)}")

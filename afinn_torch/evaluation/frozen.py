@@ -58,6 +58,13 @@ def score_frozen(rules: RuleBase, path: StrPath, roles: ColumnRoles, by: Sequenc
     return Evaluation(replace(report, on_training_rows=on_training_rows), predictions, cohort, labelled, rules.model)
 
 
+def cohort_for(rules: RuleBase, path: StrPath, roles: ColumnRoles) -> Cohort:
+    """A table read as the rules expect it, with their own class labels. They supply whatever `roles` leaves open."""
+    table = read_table_for(rules.model, path, roles.id)
+    cohort = make_cohort(table, _model_roles(rules, table, roles))
+    return replace(cohort, target=_in_model_terms(rules, cohort))
+
+
 def _model_roles(rules: RuleBase, table: pd.DataFrame, roles: ColumnRoles) -> ColumnRoles:
     columns = columns_of(table)
     targets = roles.target or rules.model.targets

@@ -78,8 +78,8 @@ class Names:
         """The name meant; otherwise an error that offers the nearest."""
         if (name := self.find(request)) is not None:
             return name
-        near = difflib.get_close_matches(request, self.names, n=1)
-        hint = f"did you mean {near[0]!r}? " if near else ""
+        near = difflib.get_close_matches(self.key(request), self._by_key, n=1)
+        hint = f"did you mean {self._by_key[near[0]][0]!r}? " if near else ""
         raise InputError(f"{self.owner} has no {self.kind} {request!r}; {hint}it has {listed(self.names, 12)}")
 
     def split(self, requests: Sequence[str]) -> list[str]:

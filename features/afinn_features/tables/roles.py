@@ -41,12 +41,12 @@ def choose_inputs(table: pd.DataFrame, roles: ColumnRoles, taken: Collection[str
     """The input columns, and notes on them. `taken` are the columns that serve as target, id, group or split."""
     reserved = ("status", "diagnosis") if is_image_table(table) else ()
     orders = stated_orders(table, roles.ordered)
-    categories = [*_expand(table, roles.categories, ()), *orders]
+    categories = [*matching_columns(table, roles.categories, ()), *orders]
     are_ids = {name for name in table.columns if is_id_name(name)} - set(named_columns(table, roles.categories))
     barred = {name for name in table.columns if name in taken or name in are_ids or folded(name) in reserved}
-    excluded = set(_expand(table, roles.exclude, ()))
+    excluded = set(matching_columns(table, roles.exclude, ()))
     if roles.inputs:
-        names = _expand(table, roles.inputs, barred)
+        names = matching_columns(table, roles.inputs, barred)
         if refused := [name for name in names if name in barred]:
             raise InputError(f"{listed(refused)} cannot be an input: targets, ids, groups, status and split never are")
     else:
@@ -97,7 +97,7 @@ def _catalogue_features(table: pd.DataFrame) -> list[str]:
     return features if is_extracted or len(features) >= _MANY_FEATURES else []
 
 
-def _expand(table: pd.DataFrame, requests: Sequence[str], barred: Collection[str]) -> list[str]:
+def matching_columns(table: pd.DataFrame, requests: Sequence[str], barred: Collection[str]) -> list[str]:
     """Column names from names, wildcards and the word `features`. Only a name given in full can be a barred one."""
     columns = columns_of(table)
     names = []

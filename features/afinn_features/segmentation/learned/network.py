@@ -58,6 +58,8 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     """Whether the device computes in bfloat16 itself; emulation is slower than float32."""
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    if not hasattr(torch.cpu, "get_capabilities"):  # older releases of torch tell it only privately
+        return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
     return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 

@@ -128,7 +128,7 @@ class SegmenterTask(LightningModule):
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
-        torch.nn.utils.clip_grad_norm_(self.parameters(), 1.0, foreach=True)
+        torch.nn.utils.clip_grad_norm_(self.parameters(), 1.0)
 
     def train_dataloader(self) -> DataLoader[Any]:
         return DataLoader(
