@@ -27,11 +27,7 @@ _SAME_MEAN = 1e-6  # in standard deviations: rounding, where another sample woul
 
 def score_frozen(rules: RuleBase, path: StrPath, roles: ColumnRoles, by: Sequence[str] = ()) -> Evaluation:
     """Score rules as they are, at their stored threshold. The model supplies whatever `roles` leaves open."""
-    table = read_table_for(rules.model, path, roles.id)
-    roles = _model_roles(rules, table, roles)
-    cohort = make_cohort(table, roles)
-    cohort = replace(cohort, target=_in_model_terms(rules, cohort), classes=rules.classes, positive=rules.positive)
-
+    cohort = cohort_for(rules, path, roles)
     measured = cohort.table.index[cohort.cases.measured]
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
@@ -40,7 +36,8 @@ def score_frozen(rules: RuleBase, path: StrPath, roles: ColumnRoles, by: Sequenc
 
     protocol, left_out = "Frozen rules, at their stored threshold", cohort.left_out
     learned = ~np.isin(cohort.groups, cohort.test_groups)
-    on_training_rows = _was_trained_on(rules, cohort.table.loc[cohort.inputs.index[learned]], roles.target[0])
+    target = str(pd.DataFrame(cohort.target).columns[0])
+    on_training_rows = _was_trained_on(rules, cohort.table.loc[cohort.inputs.index[learned]], target)
     if on_training_rows and cohort.is_test.any():
         protocol += ", on the test split alone: the other rows are the ones they were trained on"
         cohort, left_out, on_training_rows = cohort.take(cohort.is_test), left_out[left_out["is_test"]], False
@@ -62,7 +59,7 @@ def cohort_for(rules: RuleBase, path: StrPath, roles: ColumnRoles) -> Cohort:
     """A table read as the rules expect it, with their own class labels. They supply whatever `roles` leaves open."""
     table = read_table_for(rules.model, path, roles.id)
     cohort = make_cohort(table, _model_roles(rules, table, roles))
-    return replace(cohort, target=_in_model_terms(rules, cohort))
+    return replace(cohort, target=_in_model_terms(rules, cohort), classes=rules.classes, positive=rules.positive)
 
 
 def _model_roles(rules: RuleBase, table: pd.DataFrame, roles: ColumnRoles) -> ColumnRoles:

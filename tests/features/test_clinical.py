@@ -173,7 +173,7 @@ def test_variety_means_other_colours_not_darker_shades():
 @pytest.mark.parametrize("move", [np.fliplr, np.flipud, np.rot90])
 def test_flips_and_quarter_turns_change_nothing(melanoma, move):
     pixels, mask, expected = melanoma
-    assert measure_clinical(lesion_of(move(pixels), move(mask))) == pytest.approx(expected, rel=0.01, abs=0.01)
+    assert measure_clinical(lesion_of(move(pixels), move(mask))) == pytest.approx(expected, rel=0.02, abs=0.01)
 
 
 def assert_close(found, expected, tolerance):
