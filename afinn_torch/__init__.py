@@ -7,10 +7,17 @@ if TYPE_CHECKING:
     from afinn_torch.estimators import AFINNClassifier, AFINNRegressor
     from afinn_torch.network import AFINN
     from afinn_torch.rules import RuleBase
+    from afinn_torch.scorecard import fit_score_card
 
-__all__ = ["AFINN", "AFINNClassifier", "AFINNRegressor", "RuleBase"]
+__all__ = ["AFINN", "AFINNClassifier", "AFINNRegressor", "RuleBase", "fit_score_card"]
 
-_HOMES = {"AFINN": "network", "AFINNClassifier": "estimators", "AFINNRegressor": "estimators", "RuleBase": "rules"}
+_HOMES = {
+    "AFINN": "network",
+    "AFINNClassifier": "estimators",
+    "AFINNRegressor": "estimators",
+    "RuleBase": "rules",
+    "fit_score_card": "scorecard",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -42,9 +42,8 @@ def read_model(path: StrPath) -> Model:
         for rule, seal in zip(model.all_rules, _seals(model), strict=True)
     ]
     edited = any(rule.has_record != now.has_record for rule, now in zip(model.all_rules, kept, strict=True))
-    return model.with_rules(kept).changed(
-        version=FORMAT_VERSION, **({"refit": None, "importances": None} if edited else {})
-    )
+    stale = {"refit": None, "importances": None, "card": model.card and model.card.without_record()}
+    return model.with_rules(kept).changed(version=FORMAT_VERSION, **(stale if edited else {}))
 
 
 def write_model(model: Model, path: StrPath) -> None:

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 from rich.cells import cell_len
 
+from afinn_torch.rules.card import card_answer, card_legend, card_scale
 from afinn_torch.rules.links import threshold_points
 from afinn_torch.rules.numerals import counted_cases, observed_text, percent, rate
 from afinn_torch.rules.schema import Model
@@ -17,6 +18,7 @@ NOTHING_FOUND = "No rule was found: nothing in these columns tells the cases apa
 _SCORED_CLASSES = 4  # with more, a printed averaged rule shows only the score of its own class
 _ALIGNED_WIDTH = 76  # records line up after sentences up to this long
 _FARTHEST_POINTS = 5
+_SCALE_ENTRIES = 14  # in a line
 
 
 def output_names(model: Model) -> list[str]:
@@ -32,6 +34,10 @@ def one_line(text: str) -> str:
 
 def title(model: Model) -> str:
     """What added rules predict, and from which cases."""
+    return "Score card. " * bool(model.card) + _subject(model)
+
+
+def _subject(model: Model) -> str:
     assert model.base is not None
     base, target = model.base, ", ".join(model.targets)
     source = "" if base.cases is None else f", {'refitted to' if model.refit else 'from'} {counted_cases(base.cases)}"
@@ -48,6 +54,8 @@ def title(model: Model) -> str:
 
 def how_to_read(model: Model) -> str:
     """One line on how the rules become an answer."""
+    if model.card:
+        return card_answer(model)
     if model.added:
         if not model.classes:
             return "The total is the prediction."
@@ -86,12 +94,15 @@ def legend(model: Model, sentences: Sequence[Sentence]) -> list[str]:
             if model.positive is None
             else f"share of {model.positive}"
         )
-        notes.append(f"Beside each rule: the cases where it counts at least half, and their {seen} (95% interval).")
-    return [*notes, how_to_read(model)]
+        holds = "holds" if model.card else "counts at least half"
+        notes.append(f"Beside each rule: the cases where it {holds}, and their {seen} (95% interval).")
+    return [*notes, *(card_legend(model) if model.card else ()), how_to_read(model)]
 
 
 def risk_scale(model: Model) -> tuple[tuple[str, str], ...]:
-    """Totals that two classes' added rules can reach, each with its risk."""
+    """Totals that two classes' added rules can reach, each with its risk; or a card's, with its risk or value."""
+    if model.card and model.rules:
+        return card_scale(model)
     if not (model.added and model.rules and model.positive is not None):
         return ()
     *points, base = model.consequents[:, 0]
@@ -104,22 +115,28 @@ def risk_scale(model: Model) -> tuple[tuple[str, str], ...]:
     )
 
 
+def scale_names(model: Model) -> tuple[str, str]:
+    """The headings of `risk_scale`."""
+    return "points", "risk" if model.classes else "value"
+
+
 def as_text(model: Model, sentences: Sequence[Sentence]) -> str:
     """The page for a terminal. That of added rules reads back in as given rules."""
     if not model.added:
         return "\n".join(f"{f'{s.number}.' if s.number else '':>3} {s}" for s in sentences)
     *rules, base = sentences
     width = max((cell_len(s.claim) for s in rules if cell_len(s.claim) <= _ALIGNED_WIDTH), default=0)
-    lines = [title(model), f"{base.claim}{', and add what each rule counts times its points:' if rules else '.'}", ""]
+    adding = "the points of each line that holds" if model.card else "what each rule counts times its points"
+    lines = [title(model), f"{base.claim}{f', and add {adding}:' if rules else '.'}", ""]
     for s in rules:
         remarks = f"{' ' * (width - cell_len(s.claim))}  [{'; '.join(s.remarks)}]" if s.remarks else ""
         lines.append(f"{s.number:>2}. {s.claim}{remarks}")
     lines += [""] * bool(rules) + legend(model, sentences)
-    if scale := risk_scale(model):
-        lines += [
-            "",
-            *(f"{name:6}" + "".join(f"{pair[k]:>7}" for pair in scale) for k, name in enumerate(("points", "risk"))),
-        ]
+    scale, names = risk_scale(model), scale_names(model)
+    cell = max([7, *(len(text) + 1 for pair in scale for text in pair)])
+    for start in range(0, len(scale), _SCALE_ENTRIES):
+        row = scale[start : start + _SCALE_ENTRIES]
+        lines += ["", *(f"{name:6}" + "".join(f"{pair[k]:>{cell}}" for pair in row) for k, name in enumerate(names))]
     return "\n".join(map(one_line, lines))
 
 

@@ -39,6 +39,10 @@ def refitted(
     """The model adapted to all of the cohort, with its figures before and after on folds that it did not see."""
     if what not in get_args(Depth):
         raise InputError(f"what must be 'base', 'points' or 'all', not {what!r}")
+    if model.card:
+        if what != "base":
+            raise InputError("a score card's points stay whole, so refit its base, or draw a new card from this cohort")
+        model = model.changed(card=model.card.without_record())
     layout, encoder = layout_of(model, [spec.name for spec in model.inputs]), Encoder(model.inputs, added=True)
     cells = encoder.ready(encoder.read(as_frame(X, model.columns)))
     cases = cases_for(layout, torch.from_numpy(np.ascontiguousarray(cells)), y, sample_weight, groups)

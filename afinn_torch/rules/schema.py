@@ -15,6 +15,7 @@ from afinn_torch.membership import find_family
 
 FORMAT_VERSION = 2
 MAX_MAGNITUDE = 1e100  # sums and squares of stored numbers stay finite
+MAX_CARD_POINTS = 100
 NARROWEST = 1e-6  # a width, relative to the other terms on its input
 
 Link = Literal["identity", "logistic", "softmax"]
@@ -82,6 +83,20 @@ class Refit(Record):
     after: dict[str, float | None]
 
 
+class ScoreCard(Record):
+    """Marks added rules as a whole-number score, with its figures on held-out rows and the fuzzy rules' on the same."""
+
+    point: float = Field(gt=0, le=MAX_MAGNITUDE)  # each rule's `then` is a whole number of these
+    totals: tuple[int, int] | None = None  # the lowest and the highest among its training cases
+    folds: int = 0
+    held_out: dict[str, Observed] = Field(default_factory=dict)
+    fuzzy: dict[str, Observed] = Field(default_factory=dict)
+
+    def without_record(self) -> Self:
+        """Less what was seen of it, which an edit or a refit outdates."""
+        return type(self)(point=self.point)
+
+
 class Model(Record):
     """A whole rule file. Its rules are added to `base` if there is one, and are otherwise averaged."""
 
@@ -102,6 +117,7 @@ class Model(Record):
     directions: dict[str, Literal[-1, 1]] | None = None  # the output only rises (1) or falls with these columns
     importances: dict[str, float] | None = None  # each input's share in the variation of the outputs
     refit: Refit | None = None
+    card: ScoreCard | None = None
     extraction: dict[str, JsonValue] | None = None
 
     @property
@@ -171,7 +187,20 @@ class Model(Record):
                 _check_condition(condition, inputs.get(condition.input), f"{place}, condition {index}")
         if not self.base:
             self._check_widths()
+        if self.card:
+            self._check_card(self.card.point)
         return self
+
+    def _check_card(self, point: float) -> None:
+        if not self.base or self.n_outputs > 1:
+            raise ValueError("card: a score has a base and a single output")
+        for number, rule in enumerate(self.rules, 1):
+            if abs(points := rule.then[0] / point) > MAX_CARD_POINTS or abs(points - round(points)) > 1e-6:
+                raise ValueError(
+                    f"rule {number}, then: on a card, {point:g} times a whole number up to {MAX_CARD_POINTS}"
+                )
+            if any(own.centre is not None or own.blank not in (None, 0, 1) for own in rule.conditions):
+                raise ValueError(f"rule {number}, conditions: on a card each is yes or no, for a blank too")
 
     def _check_widths(self) -> None:
         """An averaged network scales an input by all its terms together, and would widen or lose one that is far narrower."""

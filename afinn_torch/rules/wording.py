@@ -3,12 +3,13 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from afinn_torch.data.inputs import CategoryInput, Input, NumberInput
 from afinn_torch.data.layout import Label
 from afinn_torch.membership import find_family
 from afinn_torch.network import Span, Term
+from afinn_torch.rules.card import total_text
 from afinn_torch.rules.conversion import as_condition
 from afinn_torch.rules.grades import graded
 from afinn_torch.rules.links import rule_classes
@@ -97,6 +98,8 @@ def word_rules(model: Model, *, whole: bool = False) -> tuple[Sentence, ...]:
     sentences = []
     for number, (rule, answer) in enumerate(zip(model.all_rules, answers, strict=True), 1):
         clauses = tuple(word_condition(own, inputs[own.input], model.added, whole) for own in rule.conditions)
+        if model.card:  # whose legend says how a blank counts
+            clauses = tuple(replace(clause, span="") for clause in clauses)
         opening = number if clauses else None, rule, clauses, answer
         if model.added:
             conclusion, seen, notes = _added_words(model, rule, digits)
@@ -132,6 +135,8 @@ def _added_words(model: Model, rule: StoredRule, digits: list[int]) -> tuple[str
         ]
     style = "+" if rule.conditions or model.classes else ""
     conclusion = ", ".join(f"{labels[k]} " * several + f"{rule.then[k]:{style}z.{digits[k]}f}" for k in shown)
+    if model.card:
+        conclusion = total_text(rule.then[0] / model.card.point * bool(rule.conditions))
     seen = [f"{labels[k]} " * several + observed_text(model, rule, k) for k in shown] if rule.observed else []
     notes = ["given" if rule.given == "points" else "given, with fitted points"] if rule.given else []
     if opposes(rule, model.base):

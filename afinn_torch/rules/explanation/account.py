@@ -120,7 +120,7 @@ class Account:
     @property
     def cautions(self) -> tuple[str, ...]:
         """Sentences on what weakens this answer; empty for an ordinary case."""
-        cautions = [_caution(reading, reading.doubt, self.model.added) for reading in self.readings if reading.doubt]
+        cautions = [_caution(reading, reading.doubt, self.model) for reading in self.readings if reading.doubt]
         if self.empty:
             cautions = [f"{EMPTY_ROW.capitalize()}, so the answer says nothing about this case."]
         elif self.outside:
@@ -149,14 +149,14 @@ class Account:
         return Ground(self.sentences[j], float(self.fitness[j]), tuple(self.contributions[j].tolist()), checks)
 
 
-def _caution(reading: Reading, doubt: Doubt, added: bool) -> str:
+def _caution(reading: Reading, doubt: Doubt, model: Model) -> str:
     """The phrase of the row's note, and then what it means for this value."""
-    spec = reading.input
+    spec, added = reading.input, model.added
     if doubt in (Doubt.FAR, Doubt.UNITS) and isinstance(spec, NumberInput):
         least, most = (number_text(end, spec) for end in training_range(spec))
         detail = f"it is {reading.text}, and training had {least} to {most}"
     elif added and reading.missing:
-        detail = "each condition on it counts at its training mean"
+        detail = "each line on it counts as no" if model.card else "each condition on it counts at its training mean"
     elif added and isinstance(spec, NumberInput):
         detail = f"{reading.text} counts as a blank"
     elif isinstance(spec, NumberInput):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from afinn_torch.rules.card import first_total
 from afinn_torch.rules.explanation.account import Account, Ground
 from afinn_torch.rules.links import threshold_points
 from afinn_torch.rules.numerals import decimals, percent
@@ -45,10 +46,15 @@ class Waterfall:
     @classmethod
     def _of(cls, account: Account, k: int) -> "Waterfall":
         model, scale = account.model, account.scales[:, k]
+        origin = 0.0
+        if model.card:  # which counts whole points from 0
+            scale = scale / model.card.point
+            origin = float(model.consequents[-1] @ scale)
         points = model.consequents @ scale
         size = np.abs(points[:-1]).max(initial=0) or abs(points[-1]) or 1.0
         digits = _CLASS_DIGITS if model.classes else max(0, 2 - math.floor(math.log10(size)))
-        base, total = (round(float(value), digits) for value in (points[-1], account.outputs @ scale))
+        digits = 0 if model.card else digits
+        base, total = (round(float(value) - origin, digits) for value in (points[-1], account.outputs @ scale))
         steps, reached, own_digits = [], base, decimals(points[:-1])
         for ground in account.deciding[:-1]:
             if worth := float(ground.sentence.rule.then @ scale):
@@ -67,7 +73,11 @@ class Waterfall:
                 f"a risk of {percent(account.probabilities[model.positive])}",
             )
             threshold = round(cut, digits) if math.isfinite(cut := threshold_points(model)) else None
+            if model.card and threshold is not None:
+                threshold = first_total(model)
             meaning = f"{model.positive} from here up, a risk of {percent(model.threshold)}"
+        elif model.card:
+            outcome = f"a prediction of {account.outputs[0]:.10g}"
         elif model.classes:
             first, second = account.compared
             odds = f"{math.exp(total):.{2 if total < 1 else 1}f}" if total < math.log(1000) else "over 1,000"
