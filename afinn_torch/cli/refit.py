@@ -1,17 +1,14 @@
 """`afinn refit`: adapt a model to another cohort."""
 
 import argparse
-import json
 from pathlib import Path
 
-from afinn_features.files import write_text
 from afinn_torch.cli.config_options import add_model_argument, model_from_args
 from afinn_torch.cli.output_options import output_folder
-from afinn_torch.cli.printing import figure_line
+from afinn_torch.cli.printing import figure_line, rule_page
 from afinn_torch.cli.table_options import add_table_options, roles_from_args
 
 _ROLES = ("target", "classes", "positive", "group")  # the model says what the inputs and the task are
-_METRICS_VERSION = 1
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,9 +28,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from afinn_torch.cli.run_folder import run_contents
     from afinn_torch.evaluation.frozen import cohort_for
+    from afinn_torch.evaluation.report import write_metrics
     from afinn_torch.reports import write_report
     from afinn_torch.rules.file import FILE_NAME
-    from afinn_torch.rules.page import how_to_read
+    from afinn_torch.runs import METRICS_VERSION
 
     with output_folder(args, run_contents(args.out)) as folder:
         earlier = model_from_args(args)
@@ -45,17 +43,17 @@ def run(args: argparse.Namespace) -> None:
         assert refit is not None
         sizes = {"rows": len(cohort), "rules": len(rules), "conditions": rules.n_conditions, "folds": refit.folds}
         metrics = {
-            "format_version": _METRICS_VERSION,
+            "format_version": METRICS_VERSION,
             **sizes,
             "what": refit.what,
             "before": refit.before,
             "after": refit.after,
         }
-        write_text(folder.work / "metrics.json", json.dumps(metrics, indent=1, ensure_ascii=False) + "\n")
+        write_metrics(folder.work / "metrics.json", metrics)
         rules.to_csv(folder.work / "rules.csv")
         write_report(folder.work / "report.html", rules, rows, cohort.target, notes=cohort.notes)
         rules.save(folder.work / FILE_NAME)
-    print(f"\n{rules}\n\n{how_to_read(rules.model)}\n")
+    print(f"\n{rule_page(rules)}\n")
     print(f"Before the refit: {figure_line(refit.before)}")
     print(f"After, held out in {refit.folds} folds: {figure_line(refit.after)}")
     print(f"\nWrote {args.out}. Open {args.out / 'report.html'}")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from afinn_features.errors import InputError
 from afinn_torch.cli.config_options import add_config_options, config_from_args
 from afinn_torch.cli.knowledge_options import add_knowledge_options, with_knowledge
-from afinn_torch.cli.printing import figure_line
+from afinn_torch.cli.printing import figure_line, rule_page
 from afinn_torch.cli.table_options import add_table_options, roles_from_args
 
 if TYPE_CHECKING:
@@ -78,10 +78,8 @@ def breast_cancer_table() -> "pd.DataFrame":
 
 
 def _show(finished: "Run", folds: int) -> None:
-    from afinn_torch.rules.page import how_to_read
-
     rules = finished.rules
-    print(f"\n{len(rules)} rules, {rules.n_conditions} conditions. {how_to_read(rules.model)}\n{rules}\n")
+    print(f"\n{len(rules)} rules, {rules.n_conditions} conditions.\n{rule_page(rules)}\n")
     titles = {"training_rows": "On its own training rows", "held_out_rows": f"Held out in {folds} folds"}
     for part, figures in finished.figures.items():
         print(f"{titles[part]}: {figure_line(figures)}")
