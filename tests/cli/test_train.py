@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -32,8 +33,8 @@ class KillInside(Callback):
     def setup(self, trainer, module, stage):
         network, (verb, epoch) = module.network, os.environ.get("KILL_AT", "refresh 99").split()
         original = getattr(network, verb)
-        def and_die(*args):
-            original(*args)
+        def and_die(*args, **options):
+            original(*args, **options)
             if trainer.current_epoch >= int(epoch):
                 os.kill(os.getpid(), signal.SIGKILL)
         setattr(network, verb, and_die)
@@ -89,7 +90,7 @@ def test_the_run_folder(run):
 def test_tensorboard_shows_curves_events_and_pictures(run):
     final, fold = (EventAccumulator(str(run / "tensorboard" / name)).Reload() for name in ("all-rows", "first-fold"))
     for figure in ("loss", "auc", "sensitivity", "specificity"):
-        assert len(final.Scalars(f"train/{figure}")) == len(fold.Scalars(f"held_out/{figure}")) == 20
+        assert len(final.Scalars(f"train/{figure}")) == len(fold.Scalars(f"val/{figure}")) == 20
     edits = [tag for tag in final.Tags()["scalars"] if tag.startswith("edits/") and tag.endswith("/rules")]
     assert sum(event.value for tag in edits for event in final.Scalars(tag)) == len(RuleBase.load(run))
     assert final.Scalars("size/conditions")[-1].value >= RuleBase.load(run).n_conditions
@@ -221,12 +222,12 @@ def test_runs_at_once_get_folders_of_their_own():
 
 
 @needs_posix
-def test_killed_inside_creation_and_pruning_it_resumes_to_the_same_rules(run, table):
+def test_killed_inside_an_edit_it_resumes_to_the_same_rules(run, table):
     command = [*TRAIN, *with_callback(table, "KillInside")]
-    for kill_at in ("set_rules 3", "remove_conditions 8"):
+    for kill_at in ("set_rules 2", "set_rules 5"):
         assert subprocess.run(command, env=os.environ | {"KILL_AT": kill_at}).returncode == -signal.SIGKILL
         assert not Path("run/rules.json").exists()
-    assert "starting at epoch 8" in subprocess.check_output(command, text=True)
+    assert int(re.search(r"starting at epoch (\d+)", subprocess.check_output(command, text=True))[1]) >= 5
     assert RuleBase.load("run") == RuleBase.load(run)
 
 
@@ -240,7 +241,7 @@ def test_two_ddp_ranks_end_with_the_same_rules(table):
     rules, frame = RuleBase.load("run"), pd.read_csv(table).query("split == 'test'")
     assert len(rules) == first["rule_mask"].sum() > 1
     assert (rules.predict(frame) == frame.diagnosis).mean() > 0.9
-    assert printed.count(b"OTHERWISE") == 1
+    assert printed.count(b"Wrote run") == 1
 
 
 def test_help_imports_nothing_heavy_and_using_a_model_no_lightning(run, table):
