@@ -1,5 +1,6 @@
 """Templates and colours for the HTML pages. Every value is escaped, and no page loads anything."""
 
+import re
 from functools import cache
 from typing import Any
 
@@ -15,9 +16,15 @@ def environment(*packages: str) -> Environment:
     loader = ChoiceLoader([PackageLoader(package) for package in (*packages, __name__)])
     pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     pages.globals["fragment"] = False
+    pages.filters["each_output"] = re.compile(r"(?<=[\d)]), ").split  # breaks "a +1.2, b -0.4" into lines
     return pages
 
 
 def render(template: str, **values: Any) -> str:
     """A whole page; with `fragment=True`, its content for a notebook, with styles that reach nothing outside it."""
     return environment().get_template(template).render(values)
+
+
+def shortened(line: str, longest: int) -> str:
+    """With its middle left out, if it is too long."""
+    return line if len(line) <= longest else f"{line[: longest * 2 // 3]}…{line[1 - longest // 3 :]}"

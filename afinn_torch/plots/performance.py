@@ -88,7 +88,7 @@ def plot_confusion(ax: "Axes", scored: Scored) -> None:
                 colour, points = "white" if shares[row, column] > 0.6 else INK, "medium" if size <= 6 else "small"
                 ax.text(column, row, text, ha="center", va="center", color=colour, fontsize=points)
     ticks = range(0, size, -(-size // _NAMED_CLASSES))
-    names = [literal(classes[k], 26 // size if few else 14) for k in ticks]
+    names = [literal(classes[k], 22 // size if few else 14) for k in ticks]
     ax.set_xticks(ticks, names, rotation=0 if few else 40, ha="center" if few else "right", rotation_mode="anchor")
     ax.set_yticks(ticks, names, rotation=90 * few, va="center")
     ax.set(xlabel="answer", ylabel="true class")

@@ -13,7 +13,7 @@ from afinn_torch.pages import BLUE, GREY, LINE, RED
 from afinn_torch.plots.scored import encode_target
 from afinn_torch.plots.style import axis_label, class_colours, has_key, literal, tidy
 from afinn_torch.rules import RuleBase
-from afinn_torch.rules.explanation.chart import central_range
+from afinn_torch.rules.explanation.chart import central_range, drawn_range
 from afinn_torch.rules.schema import Model
 from afinn_torch.rules.terms import membership
 from afinn_torch.rules.wording import BLANK, Clause, Sentence
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 MOST_CURVES = 12
 MAPPED_RULES, MAPPED_INPUTS = 30, 40
 _RULES_WITH_POINTS = 20
-_MOST_LEVELS = 8
+_MOST_LEVELS = 7
 _LONGEST_LEVEL = 48
 _BINS, _POINTS = 28, 160
 
@@ -63,7 +63,7 @@ def plot_memberships(ax: "Axes", rules: RuleBase, name: str, X: Table, y: Any = 
         _draw_levels(ax, model, spec, groups, terms)
     elif isinstance(spec, NumberInput):
         _draw_curves(ax, model, spec, groups, terms)
-    ax.set_title(axis_label(spec), loc="left", fontweight="bold", y=1, fontsize="medium", wrap=False)
+    ax.set_title(axis_label(spec, 34), loc="left", fontweight="bold", y=1, fontsize="medium", wrap=False)
 
 
 def _draw_curves(ax: "Axes", model: Model, spec: NumberInput, groups: Groups, terms: Terms) -> None:
@@ -118,7 +118,8 @@ def _draw_levels(ax: "Axes", model: Model, spec: Input, groups: Groups, terms: T
     """A line for each level, with its name on its bar, where a long one has room."""
     levels = spec.levels or ()
     shares = np.array([np.bincount(v[v >= 0].astype(int), minlength=len(levels)) / max(len(v), 1) for _, v in groups])
-    shown = np.sort(np.argsort(-shares.sum(0), kind="stable")[:_MOST_LEVELS])
+    named = np.array([any(level in (clause.condition.levels or ()) for _, clause in terms) for level in levels])
+    shown = np.sort(np.argsort(-shares.sum(0) - 2 * named, kind="stable")[:_MOST_LEVELS])
     for (colour, _), share in zip(groups, shares, strict=True):
         ax.barh(range(len(shown)), 0.7 * share[shown] / (shares.max() or 1), 0.85, color=colour, alpha=0.22)
     for row, code in enumerate(shown):
@@ -129,9 +130,7 @@ def _draw_levels(ax: "Axes", model: Model, spec: Input, groups: Groups, terms: T
             x, colour = 1 - 0.06 * (len(terms) - column - 1), _colour(model, sentence)
             ax.text(x, row, str(sentence.number), color=colour, ha="right", va="center", fontsize="small")
     hidden = len(levels) - len(shown)
-    ax.set(
-        xlim=(0, 1), ylim=(len(shown) - 0.5, -0.5), xticks=(), yticks=(), xlabel=f"and {hidden} rarer" * bool(hidden)
-    )
+    ax.set(xlim=(0, 1), ylim=(len(shown) - 0.5, -0.5), xticks=(), yticks=(), xlabel=f"and {hidden} more" * bool(hidden))
     ax.spines["bottom"].set_visible(False)
 
 
@@ -193,7 +192,7 @@ def _stretches(clause: Clause) -> list[tuple[float, float]]:
         return [((k + 0.05) / size, (k + 0.95) / size) for k in np.flatnonzero(membership(clause, np.arange(size)))]
     if clause.condition.is_blank:
         return []
-    start, end = np.interp([clause.low, clause.high], central_range(spec), [0, 1])
+    start, end = np.interp(drawn_range(clause), central_range(spec), [0, 1])
     return [(min(start, 0.94), max(end, min(start, 0.94) + 0.06))]
 
 

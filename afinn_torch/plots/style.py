@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from afinn_torch.data.inputs import Input, NumberInput
-from afinn_torch.pages import BLUE, GREY, RED
+from afinn_torch.pages import BLUE, GREY, RED, shortened
 from afinn_torch.rules.page import one_line
 from afinn_torch.rules.schema import Model
 
@@ -27,14 +27,15 @@ def has_key(model: Model) -> bool:
 
 def literal(text: object, longest: int = 40) -> str:
     """Users' text as matplotlib must get it: short, with "$" no formula and a leading "_" no reason to hide it."""
-    line = one_line(str(text))
-    line = line if len(line) <= longest else f"{line[: longest * 2 // 3]}…{line[1 - longest // 3 :]}"
+    line = shortened(one_line(str(text)), longest)
     return " " * line.startswith("_") + line.replace("$", r"\$")
 
 
-def axis_label(spec: Input) -> str:
+def axis_label(spec: Input, longest: int = 48) -> str:
     """An input's label with its unit."""
-    return literal(f"{spec.label} ({spec.unit})" if isinstance(spec, NumberInput) and spec.unit else spec.label, 48)
+    return literal(
+        f"{spec.label} ({spec.unit})" if isinstance(spec, NumberInput) and spec.unit else spec.label, longest
+    )
 
 
 def tidy(ax: "Axes", title: str | None = None) -> None:

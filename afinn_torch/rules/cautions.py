@@ -24,6 +24,7 @@ class Doubt(Enum):
     """What is wrong with a cell, in the words that follow its column's name."""
 
     BLANK = "is missing, which it never was in training"
+    MISSING = "is missing"  # for averaged rules, whose files may not say what training had
     FAR = "is far outside the training data"
     UNITS = "is far outside the training data, as if in other units"
     UNSEEN = "is a level outside the training data"
@@ -31,7 +32,7 @@ class Doubt(Enum):
     @property
     def is_outside(self) -> bool:
         """Whether the cell has a value, unlike any in training."""
-        return self is not Doubt.BLANK
+        return self not in (Doubt.BLANK, Doubt.MISSING)
 
     def about(self, spec: Input) -> str:
         """The phrase for one column."""
@@ -47,7 +48,7 @@ class Cautions:
         self.empty = _empty_rows(model, frame, np.isnan(extremes[0]))
         for spec, (least, most) in zip(model.inputs, extremes.T, strict=True):
             if self.size and not _is_ordinary(spec, least, most):
-                found = _doubts(spec, Encoder([spec], model.added).read(frame)[:, 0])
+                found = _doubts(spec, Encoder([spec], model.added).read(frame)[:, 0], model.added)
                 self.doubts += [(spec, doubt, rows) for doubt, rows in found.items() if rows.any()]
 
     @property
@@ -67,7 +68,7 @@ class Cautions:
             codes[rows] = len(texts) + places
             texts += [f"{texts[code]}; {phrase}" if code else phrase for code in earlier.tolist()]
         same, distinct = pd.factorize(np.array(texts, dtype=object))  # two columns may share a label
-        return pd.Categorical.from_codes(same[codes], pd.Index(distinct))
+        return pd.Categorical.from_codes(same[codes], pd.Index(distinct)).remove_unused_categories()
 
     def counts(self) -> list[tuple[str, int]]:
         """Each phrase with its number of rows, the commonest first."""
@@ -96,7 +97,8 @@ def training_range(spec: NumberInput) -> tuple[float, float]:
     least, most = (
         0.0 if abs(end) < 1e-9 * width else end for end in (spec.usual.low + margin, spec.usual.high - margin)
     )
-    return least, most
+    is_sound = least - 1e-9 * width <= spec.mean <= most + 1e-9 * width  # a range written by hand may have no margin
+    return (least, most) if is_sound else (spec.usual.low, spec.usual.high)
 
 
 def _smallest_sizes(spec: NumberInput) -> tuple[float, float]:
@@ -113,9 +115,9 @@ def _is_ordinary(spec: Input, least: float, most: float) -> bool:
     return inside and max(least, -most, 0) >= for_a_value and max(-least, most) >= for_a_column
 
 
-def _doubts(spec: Input, cells: Floats) -> dict[Doubt, Flags]:
+def _doubts(spec: Input, cells: Floats, added: bool) -> dict[Doubt, Flags]:
     blank = np.isnan(cells)
-    found = {} if spec.blanks else {Doubt.BLANK: blank}
+    found = {} if spec.blanks else {Doubt.BLANK if added else Doubt.MISSING: blank}
     if isinstance(spec, CategoryInput) or spec.levels:
         return found | {Doubt.UNSEEN: cells < 0}
     sizes, far = np.abs(cells), (cells < spec.usual.low) | (cells > spec.usual.high)

@@ -232,7 +232,7 @@ class RuleBase(FittedEstimator):
     def _outputs(self, X: Table) -> Floats:
         outputs, cautions = self._engine.outputs(as_frame(X, self.model.columns))
         if reasons := [phrase for phrase, _ in cautions.counts()]:
-            listed = "; ".join(reasons[:_WARNED_REASONS]) + "; ..." * (len(reasons) > _WARNED_REASONS)
+            listed = "; ".join(reasons[:_WARNED_REASONS]) + "; and more" * (len(reasons) > _WARNED_REASONS)
             message = f"{cautions.n_doubtful} of the rows have answers that are not to be trusted: {listed}"
             warnings.warn(f"{message}. explain(X).notes says which", OutsideTrainingWarning, stacklevel=3)
         return outputs

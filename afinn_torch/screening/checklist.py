@@ -7,6 +7,7 @@ from functools import cached_property
 
 import pandas as pd
 
+from afinn_torch.data.inputs import NumberInput
 from afinn_torch.data.layout import Label
 from afinn_torch.rules import RuleBase, links
 from afinn_torch.rules.explanation import Explanation
@@ -98,7 +99,9 @@ class Checklist:
     @property
     def outside(self) -> list[str]:
         """The inputs whose values lie far outside the training data."""
-        return [name for name, doubt in self._inference.cautions.of_row(0).items() if doubt.is_outside]
+        values = zip(self.rules.inputs, self._inference.cells[0], strict=True)
+        numbers = ((spec, value) for spec, value in values if isinstance(spec, NumberInput))
+        return [spec.name for spec, value in numbers if value < spec.usual.low or value > spec.usual.high]
 
     @cached_property
     def explanation(self) -> Explanation:

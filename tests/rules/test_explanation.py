@@ -97,9 +97,9 @@ def test_a_long_rule_shows_its_three_most_telling_conditions_and_those_that_fail
         ({"size": 10}, ["No rule fits this case"]),
         (
             {"size": 500, "tone": 10},
-            ["lies outside the training data", "other units: it is 500 mm, and training had 4 mm to 16 mm"],
+            ["lies outside the training data", "other units: it is 500 mm, and training had about 4 mm to 16 mm"],
         ),
-        ({"tone": np.nan}, ["tone is missing, which it never was in training: the training median, 10.5, stands in"]),
+        ({"tone": np.nan}, ["tone is missing: the training median, 10.5, stands in"]),
         ({"tone": 10, "site": "leg"}, ["lies outside", "site is a level outside the training data: leg meets no"]),
         ({"size": np.nan, "tone": np.nan, "site": None}, ["Every value that the rules use is missing", "No rule fits"]),
     ],

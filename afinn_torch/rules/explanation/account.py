@@ -1,5 +1,6 @@
 """The numbers behind one case's answer."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -149,12 +150,19 @@ class Account:
         return Ground(self.sentences[j], float(self.fitness[j]), tuple(self.contributions[j].tolist()), checks)
 
 
+def class_name(label: object) -> str:
+    """A class as it stands among figures, where a bare number would be taken for one."""
+    return f"class {label}" if str(label).lstrip("-")[:1].isdigit() else str(label)
+
+
 def _caution(reading: Reading, doubt: Doubt, model: Model) -> str:
     """The phrase of the row's note, and then what it means for this value."""
     spec, added = reading.input, model.added
     if doubt in (Doubt.FAR, Doubt.UNITS) and isinstance(spec, NumberInput):
-        least, most = (number_text(end, spec) for end in training_range(spec))
-        detail = f"it is {reading.text}, and training had {least} to {most}"
+        ends = training_range(spec)  # rounded, as each is one case's own value
+        digits = 2 - math.floor(math.log10(ends[1] - ends[0] or spec.sd))
+        least, most = (number_text(round(end, digits), spec) for end in ends)
+        detail = f"it is {reading.text}, and training had about {least} to {most}"
     elif added and reading.missing:
         detail = "each line on it counts as no" if model.card else "each condition on it counts at its training mean"
     elif added and isinstance(spec, NumberInput):

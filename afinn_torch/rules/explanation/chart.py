@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 
 from afinn_torch.data.inputs import CategoryInput, NumberInput
 from afinn_torch.data.layout import Label
-from afinn_torch.pages import AMBER, BLUE, GREY, RED
+from afinn_torch.pages import AMBER, BLUE, GREY, RED, shortened
 from afinn_torch.rules.cautions import training_range
 from afinn_torch.rules.explanation.account import Account, Ground
 from afinn_torch.rules.explanation.checks import Check, shares_satisfying
+from afinn_torch.rules.wording import Clause
 
-_LONGEST_TICK = 16
+_LONGEST_TICK = 24
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class BandChart:
     case: float | None = None  # beyond `low` or `high` when far outside the training data
     suffix: str = ""
     levels: tuple[str, ...] = ()  # of an ordered category, which name its ticks
+    whole: bool = False  # it takes only whole values
     fade: tuple[float, float] | None = None  # where an added rule's open term starts, and where it is full
 
     @classmethod
@@ -74,10 +76,19 @@ class BandChart:
         marks += [end for band in bands for end in (band.start, band.end)]
         margin = (max(marks) - min(marks)) / 20 or abs(marks[-1]) or 1.0
         low, high = min(marks) - margin, max(marks) + margin
-        start, end = (min(max(bound, low), high) for bound in (clause.low, clause.high))
+        start, end = (min(max(bound, low), high) for bound in drawn_range(clause))
         is_closed = low < clause.low and clause.high < high  # a shoulder's centre is its edge, not its peak
         rule = Band("rule", GREY, start, end, clause.condition.centre if is_closed else None)
-        return cls(low, high, bands, rule, None if math.isnan(value) else value, levels=spec.levels or (), fade=fade)
+        return cls(
+            low,
+            high,
+            bands,
+            rule,
+            None if math.isnan(value) else value,
+            levels=spec.levels or (),
+            whole=spec.whole and clause.added,
+            fade=fade,
+        )
 
     @property
     def rows(self) -> tuple[Band, ...]:
@@ -88,11 +99,10 @@ class BandChart:
     def ticks(self) -> dict[float, str]:
         """Two to five round values, each with its text."""
         if self.levels:
-            last = len(self.levels) - 1
-            return {k: self.levels[k][:_LONGEST_TICK] for k in (0, last // 2, last)}
-        least = (self.high - self.low) / 4.5
+            return {k: shortened(self.levels[k], _LONGEST_TICK) for k in (0, len(self.levels) - 1)}
+        least = max((self.high - self.low) / 4.5, self.whole)
         decade = 10.0 ** math.floor(math.log10(least))
-        step = next(factor * decade for factor in (1, 2, 2.5, 5, 10) if factor * decade >= least)
+        step = next(factor * decade for factor in (1, 2, 2 if self.whole else 2.5, 5, 10) if factor * decade >= least)
         steps = range(math.ceil(self.low / step), math.floor(self.high / step) + 1)
         return {k * step: f"{k * step:.10g}{self.suffix}" for k in steps}
 
@@ -108,3 +118,10 @@ def central_range(spec: NumberInput) -> tuple[float, float]:
     if (middle := spec.clip or spec.middle) and middle.low < middle.high:
         return middle.low, middle.high
     return spec.mean - 2.5 * spec.sd, spec.mean + 2.5 * spec.sd
+
+
+def drawn_range(clause: Clause) -> tuple[float, float]:
+    """Where a condition holds. On whole numbers each takes up some room, or "is 1" would not show."""
+    is_whole = clause.added and isinstance(clause.input, NumberInput) and clause.input.whole
+    room = 0.4 * (is_whole and clause.condition.centre is None and not clause.condition.strict)
+    return clause.low - room, clause.high + room

@@ -88,6 +88,8 @@ class Check:
             return "holds" if self.holds else "fails"
         if not _UNPRINTED <= self.membership <= 1 - _UNPRINTED:
             return "holds" if self.membership > 0.5 else "fails"
+        if math.isnan(value):
+            return "counts in part"
         if clause.start is not None and clause.full is not None:
             along = (value - clause.start) / ((clause.full - clause.start) or math.nan)
         else:  # a band fades out over half its printed range again

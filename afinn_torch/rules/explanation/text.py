@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 from rich.cells import cell_len
 
-from afinn_torch.rules.explanation.account import Account, Ground
+from afinn_torch.rules.explanation.account import Account, Ground, class_name
 from afinn_torch.rules.explanation.waterfall import Waterfall
 from afinn_torch.rules.numerals import percent
 from afinn_torch.rules.page import one_line, output_names
@@ -22,7 +22,8 @@ def headline(explanation: Account) -> str:
     if explanation.model.classes:
         return str(explanation.answer)
     if explanation.model.added:
-        return ", ".join(f"{fall.title} = {fall.level(fall.total)}" for fall in Waterfall.all_of(explanation))
+        falls = zip(explanation.model.targets, Waterfall.all_of(explanation), strict=True)
+        return ", ".join(f"{name} = {fall.level(fall.total)}" for name, fall in falls)
     values = zip(explanation.model.targets, explanation.outputs, strict=True)
     return ", ".join(f"{name} = {value:.5g}" for name, value in values)
 
@@ -34,8 +35,8 @@ def likelihood(explanation: Account) -> str:
         chance, threshold = percent(chances[model.positive]), percent(model.threshold)
         above, below = ("at or above", "just below") if chance == threshold else ("above", "below")
         side = above if explanation.answer == model.positive else below
-        return f"The probability of {model.positive} is {chance}, {side} the threshold of {threshold}."
-    listed = [f"{label} {percent(chance)}" for label, chance in list(chances.items())[:_LISTED_CLASSES]]
+        return f"The probability of {class_name(model.positive)} is {chance}, {side} the threshold of {threshold}."
+    listed = [f"{class_name(label)} {percent(chance)}" for label, chance in list(chances.items())[:_LISTED_CLASSES]]
     return f"Probabilities: {', '.join(listed)}{', ...' if len(chances) > _LISTED_CLASSES else '.'}" if listed else ""
 
 

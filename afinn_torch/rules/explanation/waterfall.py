@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from afinn_torch.rules.card import first_total
-from afinn_torch.rules.explanation.account import Account, Ground
+from afinn_torch.rules.explanation.account import Account, Ground, class_name
 from afinn_torch.rules.links import threshold_points
 from afinn_torch.rules.numerals import decimals, percent
 
@@ -66,20 +66,20 @@ class Waterfall:
             traces = round(float(account.remainder @ scale), digits)
             steps.append(Step("Other rules' traces" if traces else "Rounding", reached, total))
 
-        title, threshold, outcome, meaning = model.targets[k], None, "the prediction", ""
+        title, threshold, outcome, meaning = f"Points towards {model.targets[k]}", None, "the prediction", ""
         if model.positive is not None and model.threshold is not None:
             title, outcome = (
-                f"Points for {model.positive}",
+                f"Points for {class_name(model.positive)}",
                 f"a risk of {percent(account.probabilities[model.positive])}",
             )
             threshold = round(cut, digits) if math.isfinite(cut := threshold_points(model)) else None
             if model.card and threshold is not None:
                 threshold = first_total(model)
-            meaning = f"{model.positive} from here up, a risk of {percent(model.threshold)}"
+            meaning = f"{class_name(model.positive)} from here up, a risk of {percent(model.threshold)}"
         elif model.card:
             outcome = f"a prediction of {account.outputs[0]:.10g}"
         elif model.classes:
-            first, second = account.compared
+            first, second = map(class_name, account.compared)
             odds = f"{math.exp(total):.{2 if total < 1 else 1}f}" if total < math.log(1000) else "over 1,000"
             title, outcome = f"Points for {first} over {second}", f"{first} is {odds} times as likely"
             threshold, meaning = 0.0, f"below it, {second} would be the answer"
