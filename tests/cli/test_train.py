@@ -224,7 +224,7 @@ def test_runs_at_once_get_folders_of_their_own():
 @needs_posix
 def test_killed_inside_an_edit_it_resumes_to_the_same_rules(run, table):
     command = [*TRAIN, *with_callback(table, "KillInside")]
-    for kill_at in ("set_rules 2", "set_rules 5"):
+    for kill_at in ("refresh 2", "refresh 5"):
         assert subprocess.run(command, env=os.environ | {"KILL_AT": kill_at}).returncode == -signal.SIGKILL
         assert not Path("run/rules.json").exists()
     assert int(re.search(r"starting at epoch (\d+)", subprocess.check_output(command, text=True))[1]) >= 5
