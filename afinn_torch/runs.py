@@ -67,7 +67,15 @@ def train_run(cohort: Cohort, config: Config, work: Path, *, is_first_process: b
     rules.to_csv(work / "rules.csv")
     report = work / "report.html"
     write_report(
-        report, rules, cohort.inputs, cohort.target, history=fitted.history, held_out=held_out, notes=cohort.notes
+        report,
+        rules,
+        cohort.inputs,
+        cohort.target,
+        history=fitted.history,
+        held_out=held_out,
+        notes=cohort.notes,
+        groups=cohort.groups,
+        review=review,
     )
     rules.save(work / FILE_NAME)
     return Run(rules, figures)

@@ -22,7 +22,7 @@ _KNOWLEDGE = ("ordered", "increasing", "decreasing", "given_rules")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("table", metavar="TABLE", help="a .csv, .tsv, .parquet or .xlsx file")
-    parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="for metrics.json and predictions.csv")
+    parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="for its figures, predictions and page")
     parser.add_argument(
         "--cv", type=_scheme, metavar="5|loo|split", help="folds, leave-one-out, or the table's own split (default: 5)"
     )
@@ -39,16 +39,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from afinn_features.outputs import Contents
     from afinn_torch.evaluation.summary import summarise
+    from afinn_torch.reports.evaluation import write_evaluation
 
     contents = Contents(
-        "an evaluation", ("predictions.csv", "folds.csv", "metrics.json"), ("metrics.json", '"protocol"')
+        "an evaluation",
+        ("predictions.csv", "folds.csv", "evaluation.html", "metrics.json"),
+        ("metrics.json", '"protocol"'),
     )
     if (args.out / "rules.json").exists():
         raise InputError(f"{args.out} is a run's folder; give the evaluation a folder of its own")
     with output_folder(args, contents) as folder:
         evaluation, settings = _frozen(args) if args.model else _cross_validated(args)
+        write_evaluation(folder.work / "evaluation.html", evaluation)
         evaluation.save(folder.work, {"table": args.table, **settings})
-    print(f"\n{summarise(evaluation.report)}\n\nWrote metrics.json and predictions.csv to {args.out}")
+    print(f"\n{summarise(evaluation.report)}\n")
+    print(f"Wrote metrics.json and predictions.csv to {args.out}. Open {args.out / 'evaluation.html'}")
 
 
 def _scheme(text: str) -> int | str:

@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> None:
         }
         write_metrics(folder.work / "metrics.json", metrics)
         rules.to_csv(folder.work / "rules.csv")
-        write_report(folder.work / "report.html", rules, rows, cohort.target, notes=cohort.notes)
+        write_report(folder.work / "report.html", rules, rows, cohort.target, notes=cohort.notes, groups=cohort.groups)
         rules.save(folder.work / FILE_NAME)
     print(f"\n{rule_page(rules)}\n")
     print(f"Before the refit: {figure_line(refit.before)}")

@@ -70,11 +70,8 @@ class Evaluation:
 
     def save(self, folder: Path, settings: Mapping[str, Any]) -> None:
         """Write predictions.csv, folds.csv and, last, metrics.json with the `settings` that repeat the run."""
-        (folder / "metrics.json").unlink(missing_ok=True)  # so that it never describes other predictions
         write_table(self.predictions, folder / "predictions.csv")
-        if self.folds is None:
-            (folder / "folds.csv").unlink(missing_ok=True)
-        else:
+        if self.folds is not None:
             write_table(self.folds, folder / "folds.csv")
         content = {"format_version": FORMAT_VERSION, **asdict(self.report), "settings": settings}
         write_metrics(folder / "metrics.json", content)

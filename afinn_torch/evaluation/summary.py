@@ -39,7 +39,12 @@ Table = list[list[str]]  # its first row holds the headings
 def summarise(report: Report) -> str:
     """The figures that a reader wants first."""
     overall = report.overall
-    lines = [f"{report.protocol}.", about_rows(report), "", *_aligned(figure_rows(report))]
+    lines = [
+        f"{report.protocol}.",
+        f"{about_rows(report)} In brackets: 95% intervals from resampling groups.",
+        "",
+        *_aligned(figure_rows(report)),
+    ]
     if report.decision_curve:
         lines += ["", "Net benefit of acting from a risk of:", *_aligned(benefit_table(report.decision_curve))]
     if report.left_out:
@@ -58,10 +63,8 @@ def about_rows(report: Report) -> str:
     """Which rows were scored."""
     overall = report.overall
     counts = tallied(overall.class_counts.items())
-    return (
-        f"{counted(overall.rows, 'row')} in {counted(overall.groups, 'group')}{f': {counts}' if counts else ''}."
-        + (f" Positive: {report.positive}." if report.positive else "")
-        + " In brackets: 95% intervals from resampling groups."
+    return f"{counted(overall.rows, 'row')} in {counted(overall.groups, 'group')}{f': {counts}' if counts else ''}." + (
+        f" Positive: {report.positive}." if report.positive else ""
     )
 
 
@@ -103,7 +106,7 @@ def review_table(review: Review, classify: bool) -> Table:
     several = len({label for rule in review.rules for label in (*rule.observed, *rule.points)}) > 1
 
     def each(estimates: Mapping[str, Estimate], text: Callable[[Estimate], str]) -> str:
-        return ", ".join(f"{label} " * several + text(estimate) for label, estimate in estimates.items())
+        return "\n".join(f"{one_line(label)}: " * several + text(estimate) for label, estimate in estimates.items())
 
     def as_rate(share: Estimate) -> str:
         return f"{rate(share.value)}% ({rate(share.low)} to {rate(share.high)})"
@@ -157,7 +160,7 @@ def _review_lines(review: Review, classify: bool) -> list[str]:
     (_, _, *headings), *rows = review_table(review, classify)
     lines = []
     for number, rule, *cells in rows[:_SHOWN_RULES]:
-        said = (f"{heading} {cell}" for heading, cell in zip(headings, cells, strict=True) if cell)
+        said = (f"{heading} {cell}".replace("\n", ", ") for heading, cell in zip(headings, cells, strict=True) if cell)
         lines += [one_line(f"{number:>3}. {rule}"), one_line(f"       {'; '.join(said)}")]
     lines += [f"  and {len(rows) - _SHOWN_RULES} more"] * (len(rows) > _SHOWN_RULES)
     return [*lines, "", *(textwrap.fill(line, _LINE, subsequent_indent="  ") for line in review.method)]

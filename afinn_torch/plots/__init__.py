@@ -11,6 +11,7 @@ from afinn_torch.plots.performance import (
     plot_predictions,
     plot_roc,
 )
+from afinn_torch.plots.review import plot_decision_curve, plot_value_calibration
 from afinn_torch.plots.rules import plot_memberships, plot_rule_map
 from afinn_torch.plots.scored import Scored
 from afinn_torch.rules.explanation.chart import BandChart
@@ -23,6 +24,7 @@ __all__ = [
     "plot_boundary",
     "plot_calibration",
     "plot_confusion",
+    "plot_decision_curve",
     "plot_errors",
     "plot_history",
     "plot_linear_boundary",
@@ -32,4 +34,5 @@ __all__ = [
     "plot_roc",
     "plot_rule_map",
     "plot_size",
+    "plot_value_calibration",
 ]

@@ -1,7 +1,6 @@
 """report.html: one file that needs no network."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,11 @@ from afinn_features.errors import InputError
 from afinn_features.files import StrPath, write_text
 from afinn_torch import plots
 from afinn_torch.data.encoding import Table, as_frame
+from afinn_torch.data.splits import group_codes
+from afinn_torch.evaluation.assessment import RULES
+from afinn_torch.evaluation.decisions import decision_curve
+from afinn_torch.evaluation.review import Review
+from afinn_torch.evaluation.summary import review_table
 from afinn_torch.pages import environment
 from afinn_torch.plots.boundary import plane_inputs
 from afinn_torch.plots.history import History
@@ -21,34 +25,19 @@ from afinn_torch.plots.performance import FEW_CLASSES
 from afinn_torch.plots.rules import MOST_CURVES, inputs_by_use, mapped
 from afinn_torch.plots.scored import Scored, encode_target, sample_rows, score_matrix
 from afinn_torch.plots.style import class_colours, has_key
+from afinn_torch.reports.performance import estimates, performance_plots, tiles
 from afinn_torch.reports.svg import Frame
 from afinn_torch.rules import RuleBase
 from afinn_torch.rules.links import probabilities
 from afinn_torch.rules.numerals import percent
 from afinn_torch.rules.page import PrintedTable
-from afinn_torch.rules.performance import model_figures
 
-PICTURED_INPUTS, PICTURED_TARGETS = 24, 4
-_SCORED_ROWS, _SCORED_CELLS, _FIRINGS = 200_000, 1_000_000, 10_000_000  # past these, figures come from a sample
+PICTURED_INPUTS = 24
+_SCORED_ROWS, _SCORED_CELLS, _FIRINGS = 50_000, 250_000, 10_000_000  # past these, figures come from a sample
 _HISTOGRAM_ROWS = 10_000
 
-_SQUARE, _LOW, _SMALL = (
-    Frame(2.65, 2.65, left=0.55, right=0.1),
-    Frame(3.3, 2.4),
-    Frame(3.3, 1.75, left=0.38, bottom=0.3),
-)
+_LOW, _SMALL = Frame(3.3, 2.4), Frame(3.3, 1.75, left=0.38, bottom=0.3)
 _PLANE = Frame(4.9, 3.9, left=0.75, right=0.4)
-_HEADLINES = {
-    "auc": "AUC",
-    "sensitivity": "sensitivity",
-    "specificity": "specificity",
-    "accuracy": "accuracy",
-    "balanced_accuracy": "balanced accuracy",
-    "brier": "Brier score",
-    "r2": "R²",
-    "rmse": "root mean squared error",
-    "mae": "mean absolute error",
-}
 
 
 def write_report(
@@ -60,6 +49,8 @@ def write_report(
     history: History = (),
     held_out: ArrayLike | None = None,
     notes: Sequence[str] = (),
+    groups: ArrayLike | None = None,
+    review: Review | None = None,
 ) -> None:
     """Write the report of rules that were learned from `X` and `y`.
 
@@ -68,13 +59,19 @@ def write_report(
         held_out: each row's cross-validated probabilities (rows, classes) or predictions (rows, targets). Without it,
             performance is measured on the training rows, and labelled so.
         notes: lines about the data.
+        groups: rows that share one, such as a patient's, count together in the intervals.
+        review: how each rule holds up, from `evaluation.review.review_rules`.
     """
     model, frame = rules.model, as_frame(X, rules.model.columns)
     truth = encode_target(model, y)
     if len(truth) != len(frame) or not len(truth):
         raise InputError(f"the table has {len(frame)} rows and {len(truth)} targets")
     frame = frame[[spec.name for spec in rules.inputs]] if rules.inputs else frame
-    scored = _scored(rules, frame, truth, held_out)
+    scored, scored_rows = _scored(rules, frame, truth, held_out)
+    shared, curve = group_codes(groups, len(truth))[scored_rows], None
+    if model.positive is not None:
+        k = model.classes.index(model.positive)
+        curve = decision_curve(scored.truth == k, {RULES: scored.scores[:, k]}, shared, scored.weight)
     rows, _ = sample_rows(truth if model.positive is not None else truth.reshape(len(truth), -1), _HISTOGRAM_ROWS)
     sample, used = (frame.iloc[rows], pd.DataFrame(y).iloc[rows]), inputs_by_use(model)
     columns, lines = mapped(rules)
@@ -95,8 +92,10 @@ def write_report(
         held_out=held_out is not None,
         notes=notes,
         key=list(zip(model.classes, class_colours(model), strict=True)) if has_key(model) else [],
-        figures=_figures(scored),
-        performance=_performance(scored),
+        figures=tiles(estimates(scored, shared)),
+        performance=performance_plots(scored, curve),
+        review=review,
+        review_table=review and review_table(review, bool(model.classes)),
         rule_map=map_frame.draw(plots.plot_rule_map, rules) if lines else None,
         mapped=(len(columns), len(lines)),
         memberships=[_SMALL.draw(plots.plot_memberships, rules, s.name, *sample) for s in used[:PICTURED_INPUTS]],
@@ -108,51 +107,21 @@ def write_report(
     write_text(path, text)
 
 
-def _scored(rules: RuleBase, frame: pd.DataFrame, truth: NDArray[Any], held_out: ArrayLike | None) -> Scored:
+def _scored(
+    rules: RuleBase, frame: pd.DataFrame, truth: NDArray[Any], held_out: ArrayLike | None
+) -> tuple[Scored, NDArray[np.intp]]:
+    """A sample of the rows, and their positions."""
     model = rules.model
     most = min(_SCORED_ROWS, _SCORED_CELLS // model.n_outputs)
     if held_out is None:
         rows, weight = sample_rows(truth, min(most, _FIRINGS // (len(model.all_rules) + len(model.inputs))))
         outputs = rules.infer(frame.iloc[rows]).outputs
-        return Scored(model, truth[rows], probabilities(model, outputs) if model.classes else outputs, weight)
+        return Scored(model, truth[rows], probabilities(model, outputs) if model.classes else outputs, weight), rows
     rows, weight = sample_rows(truth, most)
     scores = score_matrix(model, held_out, len(truth))[rows]
     if not np.isfinite(scores).all():
         raise InputError("held_out must have a finite score for every row")
-    return Scored(model, truth[rows], scores, weight)
-
-
-def _figures(scored: Scored) -> list[tuple[str, str]]:
-    """The names and values of the headline figures."""
-    by_target = model_figures(scored.model, scored.truth, scored.scores, scored.weight)
-    return [
-        (f"{name}, {target}" if len(by_target) > 1 else name, _figure_text(key, float(figures[key])))
-        for target, figures in list(by_target.items())[:PICTURED_TARGETS]
-        for key, name in _HEADLINES.items()
-        if key in figures
-    ]
-
-
-def _figure_text(key: str, value: float) -> str:
-    if np.isnan(value):
-        return "undefined"
-    return (
-        f"{value:,.5g}"
-        if key in ("rmse", "mae")
-        else f"{value:.3f}"
-        if key in ("auc", "brier", "r2")
-        else percent(value)
-    )
-
-
-def _performance(scored: Scored) -> list[Markup]:
-    if scored.model.classes:
-        drawn = (plots.plot_roc, plots.plot_precision_recall, plots.plot_calibration, plots.plot_confusion)
-        frame = _SQUARE if len(scored.model.classes) <= FEW_CLASSES else Frame(4.9, 4.3, left=1.2, bottom=0.95)
-        return [frame.draw(plot, scored) for plot in drawn]
-    targets = range(min(len(scored.model.targets), PICTURED_TARGETS))
-    frame = replace(_PLANE, height=3) if len(targets) == 1 else replace(_SQUARE, left=0.75)
-    return [frame.draw(plot, scored, k) for k in targets for plot in (plots.plot_predictions, plots.plot_errors)]
+    return Scored(model, truth[rows], scores, weight), rows
 
 
 def _training(history: History, classify: bool) -> list[Markup]:

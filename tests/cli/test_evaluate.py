@@ -113,6 +113,19 @@ def test_folds_keep_the_chosen_device_the_given_rules_and_the_directions(evaluat
     assert metrics["overall"]["figures"]["rules"]["auc"]["value"] < 0.7  # the only signal runs against its direction
 
 
+def test_the_page_has_the_plots_and_the_review_and_keeps_users_text_as_text(evaluate, tmp_path):
+    table = lesions(80, seed=0).drop(columns="status").rename(columns={FEATURES[0]: "<script>size</script>"})
+    table.attrs = {}
+    table["diagnosis"] = table["diagnosis"].replace({"melanoma": "<b>ill $x$"})
+    metrics, _ = evaluate(table, "--target", "diagnosis", "--positive", "<b>ill $x$", "--cv", "2", *QUICK)
+    page = (tmp_path / "out/evaluation.html").read_text(encoding="utf-8")
+    rule = metrics["review"]["rules"][0]
+    for words in ("Decision curve", "calibration slope", "&lt;script&gt;size", f">{rule['comes_back']} of 2<"):
+        assert words in page
+    assert "<script" not in page
+    assert "<b>ill" not in page
+
+
 def test_several_regression_targets_named_in_a_config_file(evaluate, tmp_path):
     (tmp_path / "config.yaml").write_text("data: {target: [a, b]}")
     x = np.random.default_rng(0).normal(size=80)

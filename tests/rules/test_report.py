@@ -109,7 +109,7 @@ def test_the_report_has_every_part_and_keeps_names_as_text(tmp_path):
         page = report(tmp_path, rules, table, y, history=HISTORY, held_out=held_out, notes=["<script>3 left out"])
         assert matplotlib.rcParams["text.usetex"]
     assert not page.addresses and "script" not in page.tags
-    assert page.tags.count("svg") == 4 + 1 + 7 + 2 + 3
+    assert page.tags.count("svg") == 5 + 1 + 7 + 2 + 3
     assert f"{metrics.roc_auc_score(y == rules.positive, held_out[:, 0]):.3f}AUC" in page.text
     assert "Performance on held-out rows" in page.text and "flatter" not in page.text
     assert all(page.text.count(name) >= 3 for name in (*AWKWARD, *rules.classes))  # in the table, the map and a plot
