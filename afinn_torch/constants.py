@@ -12,6 +12,7 @@ class Page:
     conditions: int = 4  # in one rule
     classes: int = 4  # that one rule gives points to
     least_cases: float = 5.0  # that a learned rule covers, and that it leaves out
+    most_covered: float = 0.9  # of the cases; a wider rule is better said by its opposite
     least_lean: float = 0.0  # standard errors by which those cases differ from all, the way that its points say
 
 
@@ -19,10 +20,10 @@ class Page:
 class Price:
     """What a part must gain to stand on the page."""
 
-    rule: float = 0.3  # with its first condition; such rules are cheap to read, and steady
-    condition: float = 0.8  # each further one
+    rule: float = 0.1  # with its first condition; such rules are cheap to read, and steady
+    condition: float = 0.2  # each further one
     entry: float = 0.2  # points for one more class
-    per_class: float = 0.2  # added to each for every class past two, as a rule can pick the classes that suit it
+    per_class: float = 0.05  # added to each for every class past two, as a rule can pick the classes that suit it
     per_case: float = 0.0005  # added to each, so that a large table's page stays short
     choice: float = 0.3  # for each nat that it takes to name a set of levels
     untaught: float = 2.0  # added to each where the labels are raw, and chance alone gains about this
@@ -75,6 +76,17 @@ class Teaching:
     """The smooth model that stands in for a small table's noisy labels."""
 
     most_rows: int = 1500  # a larger table speaks for itself
+    least_rows: int = 20
+    least_gain: float = 3.5  # on held-out rows, over knowing nothing
+    emphasis: float = 0.5  # the power of a column's relevance by which it counts in the kernels on all columns
+    focus: float = 1.0  # and in the one on relevant columns alone
+    focus_reach: float = 0.5
+    focus_noise: float = 0.3
+    reaches: tuple[float, ...] = (0.25, 1.0)
+    noise: float = 0.1
+    sum_noise: float = 1.0
+    clear_cut: float = 0.3
+    made_up_share: float = 0.7
     trust: float = 0.7  # the teacher's share in a real row's target
     made_up_rows: int = 1500
     swapped: float = 0.25  # the share of a made-up row's cells that come from another row

@@ -28,7 +28,7 @@ def observed_signs(firing: Tensor, cases: Cases, *, learned: Tensor | bool = Tru
     counts, lean = covering @ weights, covering @ (centred * weights[:, None])
     error = ((weights @ centred.square() / total) * (counts * (1 - counts / total)).clamp_min(0)[:, None]).sqrt()
     least = min(PAGE.least_cases, float(total) / 8) - 1e-3
-    enough = ((counts >= least) & (counts <= total - least))[:, None] & (lean.abs() > PAGE.least_lean * error)
+    enough = ((counts >= least) & (counts <= min(total - least, PAGE.most_covered * total)))[:, None] & (lean.abs() > PAGE.least_lean * error)
     return lean.sign() * (enough | ~torch.as_tensor(learned, device=firing.device).reshape(-1, 1))
 
 

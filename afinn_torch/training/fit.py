@@ -66,7 +66,7 @@ def fit_cases(layout: Layout, cases: Cases, config: Config, observers: Observers
         network = recipe.network
         guidance.apply(network, preparation, prepared)
         if network.added and config.teacher and config.loss is None and len(guidance.given.rules) < network.n_rules:
-            prepared = taught(prepared, network.levels, recipe.loss.objective, config.seed)
+            prepared = taught(prepared, network.levels, recipe.loss.objective)
             often = often if prepared.observed is None else prepared.weights.new_ones(prepared.size)
         validation = None if held_out is None else preparation.apply(held_out)
         data = TableData(prepared, often, recipe.batch_rows, recipe.steps, config.seed, validation)

@@ -1,0 +1,85 @@
+"""How the teacher sees a table: each column as a few bounded features, and the kernels on them."""
+
+import math
+from collections.abc import Iterator, Mapping
+
+import torch
+from torch import Tensor
+
+from afinn_torch.constants import TEACHING
+from afinn_torch.data.cases import Cases
+
+_KNOTS = (0.2, 0.4, 0.6, 0.8)  # a number also counts as a step of this width at each of these quantiles
+_MOST_LEVELS = 60
+
+
+class Basis:
+    """Straight features say how far apart two rows are. Steps let a sum of them bend."""
+
+    def __init__(self, cases: Cases, levels: Mapping[int, int]) -> None:
+        self._cases, self._levels = cases, levels
+        self._numbers = [i for i in range(cases.inputs.shape[1]) if i not in levels]
+        shares = cases.weights / cases.weights.sum()
+        centred = cases.targets - shares @ cases.targets
+        self._shares, self._targets = shares, centred / (shares @ centred.square()).sqrt().clamp_min(1e-6)
+
+    def __call__(self, inputs: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Straight features and steps, as (features, rows), each with its columns. The real rows come first."""
+        n, lines = self._cases.size, inputs.T[self._numbers].contiguous()
+        blank, numbers = lines.isnan(), torch.tensor(self._numbers, dtype=torch.long)
+        ordered, order = lines[:, :n].nan_to_num(torch.inf).sort(1)
+        count = (~blank[:, :n]).sum(1, keepdim=True).clamp_min(1)
+        known = lines.nan_to_num()
+        ranks = (torch.searchsorted(ordered, known) + torch.searchsorted(ordered, known, right=True)) / (2 * count)
+        low, high = (ordered.gather(1, (share * (count - 1)).round().long()).nan_to_num(0, 0) for share in (0.01, 0.99))
+        clipped = torch.where(blank, torch.nan, (known.clamp(low, high) - low) / (high - low).clamp_min(1e-30))
+        clipped -= clipped[:, :n].nanmean(1, keepdim=True)
+        standard = clipped / clipped[:, :n].square().nanmean(1, keepdim=True).sqrt().clamp_min(1e-6)
+        values = ((ranks - 0.5) * math.sqrt(3) + standard.nan_to_num() / 2) / 2 * ~blank
+        sometimes = blank[:, :n].any(1)
+        straight, columns = [values, blank[sometimes].float()], [numbers, numbers[sometimes]]
+        for column in self._levels:
+            codes, counts = inputs[:n, column].nan_to_num(-1).unique(return_counts=True)
+            codes = codes[counts.argsort(descending=True, stable=True)[:_MOST_LEVELS]]
+            straight.append((inputs[:, column] == codes[:, None]).float())
+            columns.append(torch.full((len(codes),), column))
+
+        steps = [((ranks - knot) / _KNOTS[0]).clamp(-0.5, 0.5) * ~blank / 2 for knot in _KNOTS]
+        cuts, clear = self._best_cuts(ordered, order)
+        steps.append(((known > cuts) & ~blank)[clear].float())
+        return torch.cat(straight), torch.cat(columns), torch.cat(steps), torch.cat([numbers.repeat(len(_KNOTS)), numbers[clear]])
+
+    def kernels(self, features: tuple[Tensor, Tensor, Tensor, Tensor], n: int) -> Iterator[tuple[Tensor, float]]:
+        """(all rows, real rows) kernels, each with its noise: a sum over columns, and smooth functions of them all."""
+        straight, columns, steps, step_columns = features
+        both, owners = torch.cat([straight, steps]), torch.cat([columns, step_columns])
+        both = both - both[:, :n] @ self._shares[:, None]
+        spreads = both[:, :n].square() @ self._shares
+        squares = ((both[:, :n] * self._shares) @ self._targets).square().mean(1) / spreads.clamp_min(1e-9) * n
+        # Only what is beyond chance counts, or the held-out predictions would know their own targets.
+        beyond = (squares - 2 * math.log(len(squares)) / math.sqrt(self._targets.shape[1])).clamp_min(0)
+        relevance = torch.zeros(self._cases.inputs.shape[1]).scatter_reduce(0, owners, beyond, "amax")[owners]
+        for emphasis, reaches in (((1 + relevance / 4) ** TEACHING.emphasis, TEACHING.reaches), (relevance**TEACHING.focus, None)):
+            size = (emphasis * spreads)[: len(straight)].sum()
+            if size > 1e-9:
+                scaled = (both * (emphasis / size).sqrt()[:, None])[emphasis > 0]
+                near = scaled[: int((emphasis[: len(straight)] > 0).sum())]
+                products = near.T @ near[:, :n]
+                lengths = near.square().sum(0)
+                distances = (lengths[:, None] + lengths[:n] - 2 * products).clamp_min(0)
+                added = torch.addmm(products + 1, scaled[len(near) :].T, scaled[len(near) :, :n])
+                if reaches is None:
+                    yield added + (distances * -TEACHING.focus_reach).clamp_min(-30).exp(), TEACHING.focus_noise
+                    continue
+                yield added, TEACHING.sum_noise
+                for reach in reaches:
+                    yield (distances * -reach).clamp_min(-30).exp() + 1, TEACHING.noise
+
+    def _best_cuts(self, ordered: Tensor, order: Tensor) -> tuple[Tensor, Tensor]:
+        """For each number, the threshold that best splits the targets, and whether it clearly does."""
+        n = ordered.shape[1]
+        sums, shares = (self._targets * self._shares[:, None])[order].cumsum(1)[:, :-1], self._shares[order].cumsum(1)[:, :-1]
+        squares = sums.square().amax(2) / (shares * (1 - shares)).clamp_min(5 / n) * n
+        best, places = (squares * (ordered.diff() > 0)).max(1, keepdim=True)
+        cuts = (ordered.gather(1, places) + ordered.gather(1, places + 1)) / 2
+        return cuts, best[:, 0] > TEACHING.clear_cut * n
