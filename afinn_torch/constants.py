@@ -13,7 +13,7 @@ class Page:
     classes: int = 4  # that one rule gives points to
     least_cases: float = 5.0  # that a learned rule covers, and that it leaves out
     most_covered: float = 0.9  # of the cases; a wider rule is better said by its opposite
-    least_lean: float = 0.0  # standard errors by which those cases differ from all, the way that its points say
+    least_lean: float = 0.5  # standard errors by which those cases differ from all, the way that its points say
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,10 @@ class Price:
     condition: float = 0.2  # each further one
     entry: float = 0.2  # points for one more class
     per_class: float = 0.05  # added to each for every class past two, as a rule can pick the classes that suit it
-    per_case: float = 0.0005  # added to each, so that a large table's page stays short
+    per_case: float = 0.0002  # added to each, so that a large table's page stays short
     choice: float = 0.3  # for each nat that it takes to name a set of levels
     untaught: float = 2.0  # added to each where the labels are raw, and chance alone gains about this
+    rp: float = 1.5
     keeping: float = 0.7  # the share of its price that a part must still earn, so that parts do not come and go
     false_alarms: float = 0.02  # the chance, for each test of a table with no signal, that rules are made of it
 
@@ -35,9 +36,11 @@ class Price:
 class Prior:
     """The penalties of added rules: half of each, times a sum of squares."""
 
-    points: float = 0.1  # in logits, or SDs of the residual
+    points: float = 0.35  # in logits, or SDs of the residual
+    tpower: float = 0.0
+    power: float = 0.5
     refitted_points: float = 1.0  # for how far a refit moves them
-    terms: float = 0.4  # how far a term moves from where it was placed, in its own widths, and the log of its widening
+    terms: float = 1.0  # how far a term moves from where it was placed, in its own widths, and the log of its widening
     edge: float = 0.05  # for each case: how far a term reaches past the values that were seen, in its own widths
     least_unexplained: float = 1e-3  # of the targets' variance, so that a perfect fit still pays for its rules
     blank_step: float = 0.25  # the change in a blank's degree that costs as much as one width
@@ -62,7 +65,7 @@ class Search:
     pool_rows: int = 4000  # as are the moves between rules
     shortlist: int = 16  # candidates of each length that are judged
     likeness: float = 2.0  # nats by which the best of many like candidates falls short of the best of unlike ones
-    reach: float = 1.1  # from a new term's half point to its ends, as a share of the distance across its span
+    reach: float = 1.6  # from a new term's half point to its ends, as a share of the distance across its span
     steps_per_curvature: int = 2  # Newton steps that share one
     beam: int = 6  # partial rules that are grown by another condition
     moves: int = 5  # rules added or exchanged in one round
@@ -78,18 +81,18 @@ class Teaching:
     most_rows: int = 1500  # a larger table speaks for itself
     least_rows: int = 20
     least_gain: float = 3.5  # on held-out rows, over knowing nothing
-    emphasis: float = 0.5  # the power of a column's relevance by which it counts in the kernels on all columns
+    emphasis: float = 0.7  # the power of a column's relevance by which it counts in the kernels on all columns
     focus: float = 1.0  # and in the one on relevant columns alone
     focus_reach: float = 0.5
     focus_noise: float = 0.3
     reaches: tuple[float, ...] = (0.25, 1.0)
     noise: float = 0.1
     sum_noise: float = 1.0
-    clear_cut: float = 0.3
+    clear_cut: float = 0.08
     made_up_share: float = 0.7
-    trust: float = 0.7  # the teacher's share in a real row's target
+    worth: float = 2000  # beside the real targets, the teacher's count as this many rows
     made_up_rows: int = 1500
-    swapped: float = 0.25  # the share of a made-up row's cells that come from another row
+    swapped: float = 0.3  # the share of a made-up row's cells that come from another row
 
 
 @dataclass(frozen=True)
@@ -97,7 +100,7 @@ class Loop:
     """The steps between edits."""
 
     batch_rows: int = 4096
-    most_steps: int = 16  # in an epoch
+    most_steps: int = 8  # in an epoch
     own_loss_steps: int = 12  # at least, where the user brings a loss, a penalty or an optimiser
     settling_from: float = 0.7  # the share of the run after which the learning rate falls to zero
     stillness: float = 0.02  # Adam's epsilon: slighter gradients take shorter steps, so a fitted page stays put
@@ -122,3 +125,8 @@ class Paper:
 
 
 PAGE, PRICE, PRIOR, SEARCH, TEACHING, LOOP, PAPER = Page(), Price(), Prior(), Search(), Teaching(), Loop(), Paper()
+
+
+def raw_share(n_rows: int) -> float:
+    """How much of a taught table's weight is on its real targets."""
+    return n_rows / (n_rows + TEACHING.worth)

@@ -113,14 +113,19 @@ class Loss:
         points = points[:-1] * network.rule_mask[:, None]
         return (
             self.point_stiffness * points.square().sum()
-            + PRIOR.terms * offsets.square().sum()
+            + self.term_stiffness * offsets.square().sum()
             + self.edge_stiffness * self.overhangs(network).square().sum()
         ) / 2
 
     @property
     def point_stiffness(self) -> float:
         """The prior's second derivative in a rule's points."""
-        return (PRIOR.points if self.earlier_points is None else PRIOR.refitted_points) / self.spread
+        return (PRIOR.points * self.unexplained**PRIOR.power if self.earlier_points is None else PRIOR.refitted_points) / self.spread
+
+    @property
+    def term_stiffness(self) -> float:
+        """And in a term's offsets. Like that in points it follows the noise, so a clean table gets sharp, strong rules."""
+        return PRIOR.terms * self.unexplained**PRIOR.tpower
 
     @property
     def edge_stiffness(self) -> float:

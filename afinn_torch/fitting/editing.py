@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from afinn_torch.constants import PRICE, SEARCH
+from afinn_torch.constants import PRICE, SEARCH, raw_share
 from afinn_torch.data.cases import Cases
 from afinn_torch.fitting.exchange import Pool, Selection
 from afinn_torch.fitting.newton import refit, telling_rows
@@ -35,7 +35,8 @@ class Prices:
     @classmethod
     def of(cls, cases: Cases, loss: Loss, factor: float) -> "Prices":
         """`factor` is on them all."""
-        each = PRICE.per_case * loss.n_cases + PRICE.untaught * (cases.observed is None)
+        raw = 1 if cases.observed is None else raw_share(int((~cases.observed[:, 0].isnan()).sum())) ** PRICE.rp
+        each = PRICE.per_case * loss.n_cases + PRICE.untaught * raw
         each += PRICE.per_class * max(0, cases.targets.shape[1] - 2)
         unit = factor * loss.nat
         return cls(unit * (PRICE.rule + each), unit * (PRICE.condition + each), unit * PRICE.entry, unit * PRICE.choice)

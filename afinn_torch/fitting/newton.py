@@ -110,7 +110,7 @@ def _curvature(network: AFINN, cases: Cases, loss: Loss, outputs: Tensor, terms:
             curvature[own[:, None], own] += part @ part.T
 
     n_points = int((places < network.consequents.numel()).sum())
-    stiffness = torch.full_like(places, PRIOR.terms, dtype=curvature.dtype)
+    stiffness = torch.full_like(places, loss.term_stiffness, dtype=curvature.dtype)
     stiffness[:n_points] = loss.point_stiffness * (places[:n_points] < network.consequents[:-1].numel())
     curvature += loss.nat * torch.diag(stiffness)
     if terms and network.wiring.n_terms:

@@ -25,7 +25,7 @@ class Vocabulary:
     """Candidate conditions, each with an opposite whose degree is about one minus its own."""
 
     def __init__(self, network: AFINN, cases: Cases) -> None:
-        self.cases, self._network = cases, network
+        self.cases = cases
         lines = cases.inputs.T.cpu().double().numpy()
         targets, weights = (part.cpu().double().numpy() for part in cases.outcomes())
         real = weights > 0
@@ -54,13 +54,8 @@ class Vocabulary:
 
     def degrees_of(self, parts: list[tuple[int, bool]]) -> Tensor:
         """(parts, rows), for entries and their opposites."""
-        features = self.features.tolist()
-        opposites = [(features[entry], self.condition(entry, True)) for entry, opposite in parts if opposite]
-        degrees = self.degrees[[entry for entry, _ in parts]]
-        if opposites:
-            rows = [k for k, (_, opposite) in enumerate(parts) if opposite]
-            degrees[rows] = degrees_of(self._network, opposites, self.cases.inputs)
-        return degrees
+        entries, opposite = self.features.new_tensor(parts).T
+        return (opposite[:, None].to(self.degrees.dtype) - self.degrees.index_select(0, entries)).abs()
 
 
 def degrees_of(like: AFINN, conditions: list[tuple[int, Condition]], inputs: Tensor) -> Tensor:

@@ -70,7 +70,7 @@ class MembershipFunction:
         """The "above" form: up the curve to its centre, and level beyond. A shoulder is its own open form."""
         if self.shoulder:
             return self.log_membership(z * self.shoulder, shape)
-        return self.log_membership(z.clamp_max(0), shape)
+        return self.log_membership(-(-z).relu(), shape)
 
     def shape_from(self, offsets: Sequence[Tensor]) -> Shape:
         """The shape values for learned offsets from their starts, kept within their bounds."""

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from afinn_torch.membership.base import LOG_HALF
+from afinn_torch.network.records import UNKNOWN_LEVEL
 from afinn_torch.network.slots import HIGH, LOW, STRICT, RuleSlots
 from afinn_torch.network.wiring import Kind, Run
 
@@ -35,7 +36,7 @@ class FiringSlots(RuleSlots):
     def firing_from(self, log_firing: Tensor) -> Tensor:
         """`firing`, from `log_firing`."""
         if self.added:
-            return functional.threshold(log_firing.clamp_min(_LOG_FAINTEST - 1).exp(), math.exp(_LOG_FAINTEST), 0.0)
+            return functional.threshold(functional.hardtanh(log_firing, _LOG_FAINTEST - 1, 1.0).exp(), math.exp(_LOG_FAINTEST), 0.0)
         # Far from every rule the logs are large, and only their differences may be rounded.
         return (log_firing - log_firing.detach().amax(0)).to(self.consequents.dtype).softmax(0)
 
@@ -94,33 +95,32 @@ class FiringSlots(RuleSlots):
             return
         placement = self.placement.flatten(0, 1).index_select(0, wiring.places)[:, None].to(lines.dtype)
         grids = [*self.condition_parameters[: 2 + self.added], *self.shapes]
-        raw = torch.stack(grids).flatten(1).index_select(1, wiring.places)[..., None]
+        raw = torch.stack(grids).flatten(1).index_select(1, wiring.places)[..., None].unbind()
         centres, widths = self.geometry(placement, raw[0], raw[1], lines.dtype)
-        if self.added:
-            log_blanks = self.blank_degrees(placement, raw[2]).clamp_min(math.exp(_LOG_FAINTEST - 1)).log()
-        else:
+        if not self.added:
             scale = self.scale[wiring.features, None]
             centres, widths = self.shift[wiring.features, None] + scale * centres, scale * widths
         if not wiring.n_terms:  # DDP wants every parameter in the graph
-            yield slice(0), lines[:0] + raw[0, :0]
+            yield slice(0), lines[:0] + raw[0][:0]
         for run in self._pieces(runs, lines):
             at = run.at
             values = lines.index_select(0, wiring.features[at])
-            blank = values.isnan()
+            blank = values.isnan() if self.added and _may_have_blanks(values) else None
             if run.kind == Kind.LEVELS:
-                logs = EXCLUDED * (~self._meets_levels(values.detach(), at)).to(lines.dtype)
+                logs = self._log_levels(values.detach(), at)
             elif run.kind == Kind.SPAN:
                 inside = torch.minimum(values - placement[at, :, LOW], placement[at, :, HIGH] - values).detach()
-                logs = EXCLUDED * ((inside < 0) | ((inside == 0) & (placement[at, :, STRICT] > 0))).to(lines.dtype)
+                logs = (inside.sign() - placement[at, :, STRICT]).clamp(-1, 0) * -EXCLUDED
             else:
-                values = torch.where(blank, 0.0, values) if self.added else values
-                z = ((values - centres[at]) / widths[at]).clamp(-_FARTHEST, _FARTHEST)
-                z = watcher(at, z) if watcher else z
-                shape = run.family.shape_from(raw[2 + self.added :, at].to(lines.dtype).unbind())
-                logs = (run.family.log_open_membership if run.kind == Kind.OPEN else run.family.log_membership)(
-                    z, shape
-                )
-            yield at, torch.where(blank, log_blanks[at], logs) if self.added else logs
+                values = values if blank is None else values.masked_fill(blank, 0.0)
+                z = functional.hardtanh((values - centres[at]) * widths[at].reciprocal(), -_FARTHEST, _FARTHEST)
+                curve = run.family.log_open_membership if run.kind == Kind.OPEN else run.family.log_membership
+                shape = run.family.shape_from([own[at].to(lines.dtype) for own in raw[2 + self.added :]])
+                logs = curve(watcher(at, z) if watcher else z, shape)
+            if blank is not None:
+                degrees = self.blank_degrees(placement[at], raw[2][at])
+                logs = torch.where(blank, degrees.clamp_min(math.exp(_LOG_FAINTEST - 1)).log(), logs)
+            yield at, logs
 
     def _pieces(self, runs: list[Run], lines: Tensor) -> Iterator[Run]:
         """Added rules have few conditions, and are never split, so that their graph suits any number of rows."""
@@ -129,8 +129,12 @@ class FiringSlots(RuleSlots):
             for start in range(run.at.start, run.at.stop, step):
                 yield run._replace(at=slice(start, min(start + step, run.at.stop)))
 
-    def _meets_levels(self, codes: Tensor, at: slice) -> Tensor:
-        start, count = self.level_spans.index_select(1, self.wiring.features[at])[..., None]
-        known = (codes >= 0) & (codes < count)
-        places = torch.where(known, codes + 1, 0.0).long() + start
-        return self.met_levels.index_select(0, self.wiring.slots[at]).gather(1, places)
+    def _log_levels(self, codes: Tensor, at: slice) -> Tensor:
+        start, count = self.level_spans.index_select(1, self.wiring.features[at])[..., None].to(codes.dtype)
+        logs = (1 - self.met_levels.index_select(0, self.wiring.slots[at]).to(codes.dtype)) * EXCLUDED
+        return logs.gather(1, (torch.minimum(codes.nan_to_num(UNKNOWN_LEVEL).clamp_min(UNKNOWN_LEVEL), count) + (start + 1)).long())
+
+
+def _may_have_blanks(values: Tensor) -> bool:
+    """Looking is free on a CPU. On a GPU it would mean waiting, and a traced graph must suit any input."""
+    return not values.is_cpu or torch.compiler.is_compiling() or bool(values.detach().sum().isnan())

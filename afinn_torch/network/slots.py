@@ -37,7 +37,7 @@ class RuleSlots(Structured):
     kinds: Tensor  # (rules, features)
     placement: Tensor  # (rules, features, 10)
     held_shapes: Tensor  # (shape parameters, rules, features): those of fixed terms
-    met_levels: Tensor  # (rules, levels of all categorical features, each led by one for "unknown")
+    met_levels: Tensor  # (rules, levels of all categorical features, each between two for "unknown")
     level_spans: Tensor  # (2, features): where a feature's part of `met_levels` starts, and its count of levels
     point_limits: Tensor  # (2, consequents, outputs): the least and the most
     wiring: Wiring
@@ -65,7 +65,7 @@ class RuleSlots(Structured):
         self.families = [by_name[found[family].name] for family in asked]
         self.distinct_families = list(by_name.values())
         self.levels = dict(sorted(levels.items()))
-        starts = [0, *accumulate(count + 1 for count in self.levels.values())]
+        starts = [0, *accumulate(count + 2 for count in self.levels.values())]
         self._level_start = dict(zip(self.levels, starts, strict=False))
 
         grid = (n_rules, n_features)
@@ -77,10 +77,11 @@ class RuleSlots(Structured):
         # The base, or "otherwise", comes last.
         self.consequents = nn.Parameter(torch.zeros(n_rules + (added or otherwise), n_outputs))
         spans = [[table.get(i, 0) for i in range(n_features)] for table in (self._level_start, self.levels)]
+        reaches = {name: _reach(family) for name, family in by_name.items()}
         self.register_structure(
             shift=torch.zeros(n_features),
             scale=torch.ones(n_features),
-            reaches=torch.tensor([_reach(family) for family in self.families]),
+            reaches=torch.tensor([reaches[family.name] for family in self.families]),
             directions=torch.zeros(n_features, dtype=torch.int8),
             rule_mask=torch.zeros(n_rules, dtype=torch.bool),
             given=torch.zeros(n_rules, dtype=torch.bool),
@@ -155,12 +156,12 @@ class RuleSlots(Structured):
         self.wiring = self.wiring.moved(fn)
 
     def _level_span(self, feature: int) -> slice:
-        return slice(self._level_start[feature], self._level_start[feature] + self.levels[feature] + 1)
+        return slice(self._level_start[feature], self._level_start[feature] + self.levels[feature] + 2)
 
     @torch.no_grad()
     def rules(self) -> dict[int, Rule]:
         """The live rules by slot, without the base or "otherwise"."""
-        points, live = self.points.tolist(), self.condition_mask
+        points, live, met = self.points.tolist(), self.condition_mask, self.met_levels.cpu().numpy()
         conditions: dict[int, dict[int, Condition]] = {slot: {} for slot in self.rule_mask.nonzero()[:, 0].tolist()}
         blanks = self.blank_degrees(
             self.placement, self.raw_centres * 0 if self.raw_blanks is None else self.raw_blanks
@@ -178,7 +179,7 @@ class RuleSlots(Structured):
             live.nonzero().tolist(), values, strict=True
         ):
             if kind == Kind.LEVELS:
-                codes = self.met_levels[slot, self._level_span(i)].nonzero()[:, 0] + UNKNOWN_LEVEL
+                codes = met[slot, self._level_span(i)][:-1].nonzero()[0] + UNKNOWN_LEVEL
                 conditions[slot][i] = Levels(frozenset(codes.tolist()), blank)
             elif kind == Kind.SPAN:
                 conditions[slot][i] = Span(low, high, blank, bool(strict))
@@ -252,7 +253,7 @@ class RuleSlots(Structured):
         raw = [0.0] * (2 + self.added + len(self.raw_shapes))
         if isinstance(condition, Levels):
             met = [code in condition.codes for code in range(UNKNOWN_LEVEL, self.levels[feature])]
-            self.met_levels[slot, self._level_span(feature)] = self.met_levels.new_tensor(met)
+            self.met_levels[slot, self._level_span(feature)] = self.met_levels.new_tensor([*met, met[0]])
             return [Kind.LEVELS, 0, 1, 1, 0, condition.blank, 0, 0, 0, 0, 0, *raw]
         if isinstance(condition, Span):
             learns = not fixed and (math.isfinite(condition.low) or math.isfinite(condition.high))

@@ -44,7 +44,7 @@ class Config(Record):
     optimizer: Any = None
     validation_share: Annotated[float, Field(ge=0, le=0.5)] | None = None
     learning_rate: float = Field(0.08, gt=0, le=10)
-    epochs: Count = 20
+    epochs: Count = 10
     steps_per_epoch: Count | None = None
     batch_size: Count | None = None
     seed: int = Field(0, ge=0, lt=1 << 32)

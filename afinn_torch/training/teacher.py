@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from afinn_torch.constants import TEACHING
+from afinn_torch.constants import TEACHING, raw_share
 from afinn_torch.data.cases import Cases
 from afinn_torch.objectives import CrossEntropy, Objective
 from afinn_torch.training.basis import Basis
@@ -38,8 +38,9 @@ def taught(cases: Cases, levels: Mapping[int, int], objective: Objective) -> Cas
         return cases
 
     soft = objective.mean(torch.tensordot(blend, everywhere, 1) + offsets)
-    soft[: cases.size].lerp_(cases.targets, 1 - TEACHING.trust)
-    share = TEACHING.made_up_share
+    raw = raw_share(cases.size)
+    share = TEACHING.made_up_share * (1 - raw)
+    soft[: cases.size].lerp_(cases.targets, raw / (1 - share))
     copies = len(made_up) // cases.size
     weights = torch.cat([cases.weights * (1 - share), cases.weights.repeat(copies) * share / copies])
     observed = torch.cat([cases.targets, torch.full_like(soft[cases.size :], torch.nan)])
