@@ -65,7 +65,7 @@ def lesions():
 
 
 def random_rules(task="binary", paper=False, families=("gaussian",), *, seed=0, n_rules=5, names=None, classes=None):
-    """The default recipe's form, with a categorical input last; or the paper's, with dense rules on numbers."""
+    """Averaged rules: short, with "otherwise" and a category last; or the paper's, which are dense."""
     random = np.random.default_rng(seed)
     classes = TASKS[task] if classes is None else classes
     names = names or [f"x{i}" for i in range(7)]
@@ -117,10 +117,11 @@ def random_table(rules, rows=60, seed=0, messy=True):
     random = np.random.default_rng(seed)
     table = pd.DataFrame(0.0, index=range(rows), columns=list(rules.model.columns))
     for spec in rules.inputs:
-        if isinstance(spec, CategoryInput):
+        if spec.levels:
             table[spec.name] = random.choice(np.array([*spec.levels, *["new", None] * messy], dtype=object), rows)
         else:
             values = spec.mean + spec.sd * random.normal(0, 1.5 if messy else 1, rows)
+            values = values.round() if spec.whole else values
             table[spec.name] = np.where(random.random(rows) < 0.1 * messy, np.nan, values)
     return table
 
@@ -140,3 +141,114 @@ def gaussian_fitness(model, case):
         firings.append(product ** (1 / model.root))
     firings += [0.5] * (model.otherwise is not None)
     return np.array(firings) / sum(firings)
+
+
+def plain_number(name, n_classes=2, family="gaussian", mean=10.0, sd=2.0, **fields):
+    """An input of added rules, whose training values ran 3 SDs either side of the mean."""
+    middle = Interval(low=mean - 2 * sd, high=mean + 2 * sd)
+    return number(name, n_classes, family, mean, sd, **{"clip": None, "fill": None, "middle": middle} | fields)
+
+
+def added_rule(then, **conditions):
+    stored = tuple(StoredCondition(input=name, **fields) for name, fields in conditions.items())
+    return StoredRule(conditions=stored, then=then if isinstance(then, tuple) else (then,))
+
+
+def hearts():
+    """Added rules with every kind of condition, whose numbers are easy to follow."""
+    inputs = (
+        plain_number("age", mean=60, sd=10, unit="years"),
+        plain_number("pulse", mean=150, sd=20, blanks=True),
+        plain_number("vessels", mean=1.5, sd=0.5, whole=True),
+        plain_number("pain", mean=1, sd=1 / 3, whole=True, levels=("none", "mild", "severe")),
+        category("site", ("arm", "back", "chest")),
+    )
+    rules = (
+        added_rule(2.0, age={"centre": 70, "width": 10, "side": "above", "blank": 0.4}),
+        added_rule(1.5, vessels={"low": 1, "blank": 0.6}, site={"levels": ("arm",), "negated": True, "blank": 0.7}),
+        added_rule(1.0, pain={"low": 2, "blank": 0.2}),
+        added_rule(0.5, pulse={"is_blank": True}),
+        added_rule(-1.2, pulse={"centre": 150, "width": 20, "blank": 0.0}),
+    )
+    classes = {"classes": ("ill", "well"), "positive": "ill", "threshold": 0.3, "link": "logistic"}
+    columns = ("age", "weight", "pulse", "vessels", "pain", "site")
+    return RuleBase(
+        Model(targets=("heart",), rules=rules, base=added_rule(-2.0), inputs=inputs, columns=columns, **classes)
+    )
+
+
+def random_added(task="binary", families=("gaussian",), *, seed=0, n_rules=12, names=None, classes=None):
+    """Added rules on numbers and then, in the last four columns, a count, an order and two categories."""
+    random = np.random.default_rng(seed)
+    classes = TASKS[task] if classes is None else classes
+    *numbers, count, order, with_blanks, without = names = names or [f"x{i}" for i in range(10)]
+    k, n_outputs = len(classes), 1 if len(classes) == 2 else len(classes) or 2
+    sizes = [10.0 ** (i % 5 - 2) for i in range(len(numbers))]
+    inputs = [
+        plain_number(name, k, families[i % len(families)], random.normal(0, 3) * size, size, blanks=bool(i % 2))
+        for i, (name, size) in enumerate(zip(numbers, sizes, strict=True))
+    ]
+    inputs += [
+        plain_number(count, k, mean=3, sd=1, whole=True),
+        plain_number(order, k, mean=1.5, sd=0.5, whole=True, levels=("8", "4", "2", "1")),
+        category(with_blanks, ("high", None, "low", "mid"), k),
+        category(without, ("p", "q", "r"), k),
+    ]
+
+    def condition(spec, turn):
+        blank = {"input": spec.name, "blank": random.choice([0, 0.3, 1])}
+        if isinstance(spec, CategoryInput):
+            levels = tuple(random.permutation(spec.levels)[:2].tolist())
+            return StoredCondition(**blank | {"blank": None} if spec.blanks else blank, levels=levels, negated=turn % 2)
+        if spec.whole and turn % 3:
+            ends = [{"low": 2}, {"high": 2}, {"low": 1, "high": 3}, {"low": 2, "high": 2}][random.integers(4)]
+            return StoredCondition(**blank, **ends, strict=ends.get("low") != ends.get("high") and bool(turn % 2))
+        if spec.blanks and turn % 5 == 4:
+            return StoredCondition(input=spec.name, is_blank=bool(turn % 2))
+        term = {"centre": spec.mean + spec.sd * random.normal(), "width": spec.sd * random.uniform(0.8, 3)}
+        side = ("above", "below", None)[random.integers(3)]
+        return StoredCondition(**blank, **term, side=side, shape=SHAPES.get(spec.membership))
+
+    def then():
+        return tuple(random.normal(0, 2 if classes else 100, n_outputs).round(1).tolist())
+
+    rules = []
+    for j in range(n_rules):
+        chosen = [inputs[(j + 3 * i) % len(inputs)] for i in range(1 + j % 3)]
+        rules.append(StoredRule(conditions=tuple(condition(spec, j + seed) for spec in chosen), then=then()))
+    binary = {"positive": classes[seed % 2], "threshold": 0.4} if k == 2 else {}
+    model = Model(
+        targets=("y",) if classes else ("height", "weight"),
+        classes=classes,
+        link="identity" if not classes else "logistic" if binary else "softmax",
+        rules=tuple(rules),
+        base=StoredRule(then=then()),
+        inputs=tuple(inputs),
+        columns=("unused", *reversed(names)),
+        **binary,
+    )
+    return RuleBase(model)
+
+
+def gaussian_degree(term, spec, value):
+    """What one condition of an added rule counts, if its curve is a Gaussian."""
+    if spec.levels and not isinstance(spec, CategoryInput):
+        value = spec.levels.index(value) if value in spec.levels else None
+    if term.is_blank is not None:
+        return float(pd.isna(value) == term.is_blank)
+    if pd.isna(value) and None not in (spec.levels or ()):
+        return term.blank or 0.0
+    if term.levels:
+        return float(((None if pd.isna(value) else value) in term.levels) != bool(term.negated))
+    if term.centre is None:
+        low, high = -math.inf if term.low is None else term.low, math.inf if term.high is None else term.high
+        return float(low < value < high if term.strict else low <= value <= high)
+    is_full = {"above": value >= term.centre, "below": value <= term.centre, None: False}[term.side]
+    return 1.0 if is_full else math.exp(-(((value - term.centre) / term.width) ** 2))
+
+
+def added_firing(model, case):
+    """How far each added rule holds, and then 1 for the base."""
+    inputs = {spec.name: spec for spec in model.inputs}
+    degrees = [[gaussian_degree(c, inputs[c.input], case[c.input]) for c in own.conditions] for own in model.all_rules]
+    return np.array([math.prod(own) for own in degrees])

@@ -115,8 +115,7 @@ class Encoder:
 
     def __init__(self, inputs: Sequence[Input], added: bool) -> None:
         self.inputs, self.added = inputs, added
-        limits = [_limits(spec) for spec in inputs]
-        self._low, self._high, self._fill = np.reshape(limits, (-1, 3)).T
+        self.limits = np.reshape([_limits(spec) for spec in inputs], (-1, 3)).T  # low, high and fill
         self._ranked = [i for i, spec in enumerate(inputs) if isinstance(spec, NumberInput) and spec.levels]
 
     def chunks(self, frame: pd.DataFrame, rows: int) -> Iterator[Floats]:
@@ -145,9 +144,10 @@ class Encoder:
             cells[:, self._ranked] = np.where(cells[:, self._ranked] < 0, np.nan, cells[:, self._ranked])
         if self.added:
             return cells
-        clipped: Floats = np.minimum(np.maximum(cells, self._low), self._high)
+        low, high, fill = self.limits
+        clipped: Floats = np.minimum(np.maximum(cells, low), high)
         if np.isnan(clipped.sum()):
-            np.copyto(clipped, self._fill, where=np.isnan(clipped))
+            np.copyto(clipped, fill, where=np.isnan(clipped))
         return clipped
 
 

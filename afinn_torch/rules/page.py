@@ -18,6 +18,7 @@ NOTHING_FOUND = "No rule was found: nothing in these columns tells the cases apa
 _SCORED_CLASSES = 4  # with more, a printed averaged rule shows only the score of its own class
 _ALIGNED_WIDTH = 76  # records line up after sentences up to this long
 _FARTHEST_POINTS = 5
+_SCALE_ACROSS = 12
 _SCALE_ENTRIES = 14  # in a line
 
 
@@ -160,6 +161,7 @@ class PrintedTable:
     unconditional: str = "otherwise"  # stands for the conditions of the row that has none
     title: str = ""
     scale: tuple[tuple[str, str], ...] = ()  # total points, and their risk
+    scale_names: tuple[str, str] = ("points", "risk")
 
     @classmethod
     def of(cls, model: Model, sentences: Sequence[Sentence]) -> Self:
@@ -183,7 +185,14 @@ class PrintedTable:
             "start at",
             title(model),
             risk_scale(model),
+            scale_names(model),
         )
+
+    @property
+    def scale_lines(self) -> list[list[tuple[str, ...]]]:
+        """The scale in pieces that fit across a page, each a line of points over a line of what they mean."""
+        pieces = (self.scale[at : at + _SCALE_ACROSS] for at in range(0, len(self.scale), _SCALE_ACROSS))
+        return [list(zip(self.scale_names, *piece, strict=True)) for piece in pieces]
 
 
 def _rows(sentences: Sequence[Sentence], columns: dict[str, list[str]]) -> tuple[PrintedRule, ...]:

@@ -1,12 +1,13 @@
 from pathlib import Path
 
+import onnx
 import pandas as pd
 import pytest
 
 from afinn_features.tables import write_table
 from afinn_torch import RuleBase
 from afinn_torch.cli import main
-from hand_rules import lesions
+from hand_rules import hearts, lesions
 
 
 @pytest.fixture
@@ -86,4 +87,31 @@ def test_a_format_is_printed_or_follows_from_the_file_name(afinn, name, suffix):
 
 def test_onnx_is_written_and_its_input_described(afinn):
     assert "float32 matrix of the 4 training columns" in afinn("rules . --out r.onnx")[1]
-    assert Path("r.onnx").read_bytes() == lesions().to_onnx()
+    assert [port.name for port in onnx.load("r.onnx").graph.output] == ["probabilities", "fitness"]
+
+
+def test_the_page_of_added_rules_is_written_as_it_is_printed(afinn):
+    hearts().save("rules.json")
+    assert afinn("rules . --out page.txt")[0] == 0
+    assert afinn("rules .")[1] == Path("page.txt").read_text(encoding="utf-8") == f"{hearts()}\n"
+    assert afinn("rules . --format table")[1].splitlines()[6].split() == ["base", *"-----", "-2.00"]
+
+
+def test_predict_and_explain_give_a_row_the_same_cautions(afinn):
+    hearts().save("rules.json")
+    rows = [
+        "70,150,1,mild,arm",
+        ",,,,",
+        ",150,1,mild,arm",
+        "70000,150,1,mild,leg",
+        "70,0.15,1,mild,arm",
+        "70,,1,mild,arm",
+    ]
+    Path("t.csv").write_text("\n".join(["age,pulse,vessels,pain,site", *rows, ""]))
+    code, printed = afinn("predict . t.csv --out p.csv")
+    assert code == 0 and "4 rows outside the training data" in printed
+    notes = pd.read_csv("p.csv").note.fillna("").tolist()
+    assert [bool(note) for note in notes] == [False, True, True, True, True, False]
+    for row, note in enumerate(notes, 1):
+        cautions = [line.lower() for line in afinn(f"explain . t.csv --row {row}")[1].splitlines() if line[:1] == "!"]
+        assert bool(cautions) == bool(note) and all(phrase in " ".join(cautions) for phrase in note.split("; "))

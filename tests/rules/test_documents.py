@@ -9,7 +9,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from afinn_torch import RuleBase
-from hand_rules import AWKWARD, TASKS, lesions, random_rules
+from hand_rules import AWKWARD, TASKS, added_rule, category, hearts, lesions, random_added, random_rules
 from pages import Page
 
 CLASSES = ("=1+1", "<b>黒色腫</b> & 'co'")
@@ -68,11 +68,26 @@ def test_names_stay_text_in_html(export):
 
 
 @pytest.mark.parametrize("task", TASKS)
-def test_every_table_says_each_rule(task):
-    rules = random_rules(task)
-    for text in (rules.to_markdown(), Page(rules.to_html()).text, rules.to_latex()):
+@pytest.mark.parametrize("make", [random_rules, random_added])
+def test_every_table_says_each_rule(make, task):
+    rules = make(task)
+    for text in (rules.to_markdown(), Page(rules.to_html()).text, rules.to_latex().replace("$-$", "-")):
         assert all(str(clause) in text for sentence in rules.sentences for clause in sentence.clauses)
         assert all(sentence.conclusion in text for sentence in rules.sentences)
+
+
+def test_added_rules_have_their_base_risks_and_whole_lists_in_every_file(tmp_path):
+    wards = tuple(f"ward{k}" for k in range(30))
+    model = hearts().model
+    more = {"inputs": (*model.inputs, category("ward", wards)), "columns": (*model.columns, "ward")}
+    rules = RuleBase(model.changed(rules=(*model.rules, added_rule(0.7, ward={"levels": wards[:20]})), **more))
+    assert "ward19" not in str(rules) and "ward19" in rules.to_text() and "ward19" in rules.to_csv()
+    rendered = Page(MarkdownIt("commonmark").enable("table").render(rules.to_markdown()))
+    assert rendered.tags.count("table") == 2
+    for text in (rendered.text, Page(rules.to_html()).text, compiled(rules, tmp_path, "pdflatex")):
+        text = "".join(text.split()).replace("−", "-")
+        assert all(ward in text for ward in wards[:20]) and "otherwise" not in text
+        assert "heartisill" in text and "startat-2" in text and "12%27%50%73%88%" in text
 
 
 def test_latex_compiles_and_shows_names_as_they_are(tmp_path):

@@ -13,10 +13,24 @@ import torch
 
 from afinn_features.errors import InputError
 from afinn_torch import RuleBase
-from afinn_torch.data.inputs import CategoryInput
 from afinn_torch.membership import MembershipFunction
 from afinn_torch.rules.exports.levels import level_numbers
-from hand_rules import AWKWARD, SHAPES, TASKS, category, lesions, number, random_rules, random_table, rule
+from afinn_torch.rules.exports.onnx import needs_float64
+from hand_rules import (
+    AWKWARD,
+    SHAPES,
+    TASKS,
+    added_rule,
+    category,
+    hearts,
+    lesions,
+    number,
+    plain_number,
+    random_added,
+    random_rules,
+    random_table,
+    rule,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::afinn_torch.rules.OutsideTrainingWarning")
 
@@ -37,16 +51,14 @@ class Special(MembershipFunction):
     name = "test_export_special"
 
     def membership(self, z, shape):
-        return torch.erfc(z.abs())
+        return torch.special.i0e(z)
 
 
 def as_numbers(rules, table):
     table = table.copy()
     for spec in rules.inputs:
-        if isinstance(spec, CategoryInput):
-            codes = table[spec.name].map(
-                lambda level, spec=spec: level_numbers(spec).get(level, -7), na_action="ignore"
-            )
+        if spec.levels:
+            codes = table[spec.name].map(level_numbers(spec) | {"new": -7})
             table[spec.name] = codes.astype(float)
     return table
 
@@ -58,110 +70,128 @@ def ours(rules, table):
 def in_onnxruntime(content, matrix):
     onnx.checker.check_model(content, full_check=True)
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
+    options.intra_op_num_threads = 2
     session = onnxruntime.InferenceSession(content, options)
     dtype = {"tensor(float)": np.float32, "tensor(double)": np.float64}[session.get_inputs()[0].type]
     return session.run(None, {"inputs": np.asarray(matrix, dtype)})
 
 
-@pytest.fixture
-def in_fuzzylite(tmp_path):
+def in_fuzzylite(rules, table, folder):
     if shutil.which("fuzzylite") is None:
         pytest.skip("the fuzzylite program is not installed")
+    rules.to_fll(folder / "rules.fll")
+    np.savetxt(folder / "in.fld", table, "%.17g")
+    options = "-i rules.fll -if fll -o out.fld -of fld -d in.fld -decimals 10 -dheader false -dinputs false"
+    done = subprocess.run(["fuzzylite", *options.split()], cwd=folder, capture_output=True, text=True)
+    assert (done.returncode, done.stdout + done.stderr) == (0, "")
+    return np.loadtxt(folder / "out.fld", ndmin=2)
 
+
+def in_pyfuzzylite(rules, table, folder):
+    reason = "pyfuzzylite pins an old numpy, so it is not declared: pip install --no-deps pyfuzzylite"
+    engine = pytest.importorskip("fuzzylite", reason=reason).FllImporter().from_string(rules.to_fll())
+    engine.input_values = table.to_numpy()
+    with np.errstate(all="ignore"):
+        engine.process()
+    return engine.output_values
+
+
+@pytest.fixture(params=[in_fuzzylite, in_pyfuzzylite])
+def from_fll(request, tmp_path):
     def run(rules, table):
-        rules.to_fll(tmp_path / "rules.fll")
-        np.savetxt(tmp_path / "in.fld", as_numbers(rules, table)[[spec.name for spec in rules.inputs]], "%.17g")
-        options = "-i rules.fll -if fll -o out.fld -of fld -d in.fld -decimals 10 -dheader false -dinputs false"
-        done = subprocess.run(["fuzzylite", *options.split()], cwd=tmp_path, capture_output=True, text=True)
-        assert (done.returncode, done.stdout + done.stderr) == (0, "")
-        return np.loadtxt(tmp_path / "out.fld", ndmin=2)[:, -len(rules.classes or rules.model.targets) :]
+        outputs = request.param(rules, as_numbers(rules, table)[[spec.name for spec in rules.inputs]], tmp_path)
+        return outputs[:, -len(rules.classes or rules.model.targets) :]
 
     return run
 
 
-MODELS = [
-    pytest.param(task, paper, families, seed, id=f"{task}-{'paper' if paper else 'default'}-{name}")
-    for seed, (name, families) in enumerate(
-        {"gaussian": ["gaussian"], "all": list(SHAPES), "own": [Mixed.name]}.items()
-    )
-    for task in TASKS
-    for paper in (False, True)
-]
+FAMILIES = {"gaussian": ["gaussian"], "all": list(SHAPES), "own": [Mixed.name]}
 
 
-@pytest.mark.parametrize(("task", "paper", "families", "seed"), MODELS)
-def test_onnx_gives_our_answers_and_fitness(task, paper, families, seed):
-    rules = random_rules(task, paper, families, seed=seed, n_rules=8)
+def model_of(form, task, families, seed):
+    if form == "added":
+        return random_added(task, families, seed=seed, n_rules=20)
+    return random_rules(task, form == "paper", families, seed=seed, n_rules=8)
+
+
+@pytest.mark.parametrize(
+    ("form", "task", "families", "double"),
+    [  # an export takes seconds, so each of these stands for several
+        ("added", "multiclass", ["bell", "sigmoid", "trapezoidal", "two_sided_gaussian"], False),
+        ("averaged", "regression", ["gaussian", "triangular"], True),
+        ("paper", "binary", ["gaussian", Mixed.name], True),
+    ],
+)
+def test_onnx_gives_our_answers_and_fitness(form, task, families, double):
+    rules = model_of(form, task, families, seed=int(double))
+    table, content = random_table(rules, 5_000), rules.to_onnx(double=double)
+    tolerance = 1e-6 if double else 1e-4  # the exporter takes constants in a family's code to float32
+    for part in (table, table[:1]):
+        answers, fitness = in_onnxruntime(content, as_numbers(rules, part))
+        assert answers.dtype == (np.float64 if double else np.float32)
+        np.testing.assert_allclose(answers, ours(rules, part), atol=tolerance, rtol=0)
+        np.testing.assert_allclose(fitness, rules.fitness(part), atol=tolerance, rtol=0)
+    assert b".py" not in content
+
+
+@pytest.mark.parametrize("form", ["added", "averaged", "paper"])
+@pytest.mark.parametrize(("task", "families"), list(zip(TASKS, ["all", "own", "gaussian"], strict=True)))
+def test_fll_gives_our_answers(from_fll, form, task, families):
+    rules = model_of(form, task, FAMILIES[families], seed=list(FAMILIES).index(families))
     table = random_table(rules, 200)
-    answers, fitness = in_onnxruntime(rules.to_onnx(), as_numbers(rules, table))
-    assert answers.dtype == np.float32
-    # Regression values are in the hundreds, which float32 inputs allow only to a relative 1e-4.
-    np.testing.assert_allclose(answers, ours(rules, table), atol=1e-4 if rules.classes else 1e-2, rtol=0)
-    np.testing.assert_allclose(fitness, rules.fitness(table), atol=1e-4, rtol=0)
-    exact, _ = in_onnxruntime(rules.to_onnx(double=True), as_numbers(rules, table))
-    np.testing.assert_allclose(exact, ours(rules, table), atol=1e-8, rtol=0)
+    # fuzzylite skips a rule that fires below 1e-6, and regression's points are in the hundreds.
+    tolerance = 1e-3 if (form, task) == ("added", "regression") else 1e-4
+    np.testing.assert_allclose(from_fll(rules, table), ours(rules, table), atol=tolerance, rtol=0)
 
 
-@pytest.mark.parametrize(("task", "paper", "families", "seed"), MODELS)
-def test_fuzzylite_gives_our_answers(in_fuzzylite, task, paper, families, seed):
-    rules = random_rules(task, paper, families, seed=seed, n_rules=8)
-    table = random_table(rules, 200)
-    np.testing.assert_allclose(in_fuzzylite(rules, table), ours(rules, table), atol=1e-4, rtol=0)
-
-
-def test_awkward_names_run_in_fuzzylite(in_fuzzylite):
-    names = ["x", "is", "a b", "a_b", "p_if", "1st\nEngine: no", "色", *AWKWARD]
-    rules = random_rules(names=names, classes=("if", "黒色腫", "母斑 # 1"), n_rules=14)
+def test_awkward_names_run_in_fuzzylite(from_fll):
+    names = ["x", "is", "a b", "a_b", "p_if", "base", "pi", "rule_1", "1st\nEngine: no", "色", *AWKWARD]
+    rules = random_added(names=names, classes=("if", "黒色腫", "母斑 # 1"), n_rules=14)
     table = random_table(rules)
-    np.testing.assert_allclose(in_fuzzylite(rules, table), ours(rules, table), atol=1e-4, rtol=0)
+    np.testing.assert_allclose(from_fll(rules, table), ours(rules, table), atol=1e-4, rtol=0)
     assert "description: 腫瘍の直径\n" in rules.to_fll()
 
 
-def test_onnx_metadata_names_columns_classes_and_levels():
-    rules = random_rules(names=AWKWARD, classes=("=1+1", "黒色腫"))
-    facts = {entry.key: json.loads(entry.value) for entry in onnx.load_from_string(rules.to_onnx()).metadata_props}
-    assert facts["columns"] == ["unused", *reversed(AWKWARD)]
-    assert (facts["classes"], facts["positive"], facts["threshold"]) == (["=1+1", "黒色腫"], "=1+1", 0.4)
-    assert facts["levels"] == {"max": {"high": 0, "low": 1, "mid": 2}}
-
-
-def test_levels_that_are_numbers_or_booleans_are_fed_as_they_are():
-    inputs = (category("stage", ("10", "2", "3")), category("smoker", ("true",)))
-    model = lesions().model.changed(
-        inputs=inputs, columns=("stage", "smoker"), rules=(rule(5.0, stage=["2"], smoker=["true"]),)
-    )
-    table = pd.DataFrame({"stage": [2, 2, 10, 1], "smoker": [True, False, True, True]})
-    answers, fitness = in_onnxruntime(RuleBase(model).to_onnx(), table)
-    np.testing.assert_allclose(fitness[:, 0], [2 / 3, 0, 0, 0], atol=1e-6)
-    np.testing.assert_allclose(answers, RuleBase(model).predict_proba(table), atol=1e-6)
+def test_onnx_takes_numbers_and_booleans_as_they_are_and_names_its_columns():
+    inputs = (category("stage", ("10", "2", "3")), category("smoker", ("true",)), plain_number("dose", mean=0.1, sd=1))
+    conditions = {"stage": {"levels": ("2",)}, "smoker": {"levels": ("true",)}, "dose": {"high": 0.1}}
+    columns = ("stage", "smoker", "dose", "腫瘍の直径")
+    rules = RuleBase(hearts().model.changed(inputs=inputs, columns=columns, rules=(added_rule(5.0, **conditions),)))
+    table = pd.DataFrame([(2, True, 0.1), (2, True, 0.1001), (2, False, 0), (10, True, 0), (1, True, 0)])
+    content = rules.to_onnx()
+    answers, fitness = in_onnxruntime(content, table.assign(unused=np.nan))
+    assert answers.dtype == np.float32 and fitness[:, 0].tolist() == [1, 0, 0, 0, 0]
+    np.testing.assert_allclose(answers[:2, 0], 1 / (1 + np.exp([-3, 2])), atol=1e-6)
+    proto = onnx.load_from_string(content)
+    assert [port.name for port in proto.graph.output] == ["probabilities", "fitness"]
+    facts = {entry.key: json.loads(entry.value) for entry in proto.metadata_props}
+    assert facts.pop("levels") == {"stage": {"10": 10, "2": 2, "3": 3}, "smoker": {"true": 1}}
+    classes = {"classes": ["ill", "well"], "positive": "ill", "threshold": 0.3}
+    assert facts == {"columns": list(columns), "targets": ["heart"], **classes}
     assert level_numbers(category("code", ("01", "1"))) == {"01": 0, "1": 1}
 
 
 def test_inputs_too_fine_for_float32_make_a_float64_graph():
     time = number("time", mean=1.7e9, sd=60)
     rules = RuleBase(lesions().model.changed(inputs=(time,), columns=("time",), rules=(rule(5.0, time=(1.7e9, 40)),)))
-    table = random_table(rules)
-    answers, _ = in_onnxruntime(rules.to_onnx(), table)
-    assert answers.dtype == np.float64
-    np.testing.assert_allclose(answers, rules.predict_proba(table), atol=1e-8)
+    assert needs_float64(rules.model) and not needs_float64(hearts().model)
+    assert needs_float64(
+        hearts().model.changed(inputs=(time,), columns=("time",), rules=(added_rule(1.0, time={"low": 1.7e9}),))
+    )
 
 
-def test_a_model_of_otherwise_alone():
-    rules = RuleBase(lesions().model.changed(rules=(), inputs=()))
-    answers, fitness = in_onnxruntime(rules.to_onnx(), np.zeros((3, 4)))
-    np.testing.assert_allclose(answers[:, 1], [1 / (1 + np.e)] * 3, atol=1e-6)
+def test_a_model_of_its_base_alone():
+    rules = RuleBase(hearts().model.changed(rules=(), inputs=()))
+    answers, fitness = in_onnxruntime(rules.to_onnx(), np.zeros((3, 6)))
+    np.testing.assert_allclose(answers[:, 0], [1 / (1 + np.e**2)] * 3, atol=1e-6)
     assert fitness.tolist() == [[1]] * 3
     with pytest.raises(InputError, match="read no input"):
         rules.to_fll()
 
 
-def test_a_case_that_fails_every_rule_runs_in_onnx_and_is_refused_for_fuzzylite(tmp_path):
+def test_a_case_that_fails_every_rule_is_refused_for_fuzzylite(tmp_path):
     rules = (rule(4.0, size=(13, 2), site=["back"]), rule(-3.0, size=(7, 2), site=["arm"]))
     rules = RuleBase(lesions().model.changed(rules=rules, otherwise=None))
-    table = random_table(rules)
-    answers, _ = in_onnxruntime(rules.to_onnx(), as_numbers(rules, table))
-    np.testing.assert_allclose(answers, rules.predict_proba(table), atol=1e-4)
     with pytest.raises(InputError, match="no 'otherwise'"):
         rules.to_fll(tmp_path / "rules.fll")
     assert not list(tmp_path.iterdir())
@@ -169,5 +199,5 @@ def test_a_case_that_fails_every_rule_runs_in_onnx_and_is_refused_for_fuzzylite(
 
 @pytest.mark.parametrize("export", [RuleBase.to_fll, RuleBase.to_onnx])
 def test_a_family_beyond_plain_arithmetic_is_refused_with_the_reason(export):
-    with pytest.raises(InputError, match=r"'test_export_special'.*erfc"):
-        export(random_rules(families=[Special.name]))
+    with pytest.raises(InputError, match=r"'test_export_special'.*i0e"):
+        export(random_added(families=[Special.name], n_rules=1))

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from afinn_torch import RuleBase
-from afinn_torch.plots import BandChart
 from afinn_torch.pages import BLUE, RED
+from afinn_torch.plots import BandChart
 from hand_rules import AWKWARD, SHAPES, TASKS, gaussian_fitness, lesions, number, random_rules, random_table, rule
 from pages import Page
 

@@ -1,87 +1,79 @@
-"""A membership family's own torch code, replayed as the arithmetic of another format."""
+"""Arithmetic as FuzzyLite formulas, and a membership family's own torch code replayed as one."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, Generic, TypeVar
+from collections.abc import Callable
+from typing import Any
 
+import numpy as np
 from torch import fx
 
 from afinn_features.errors import InputError
 from afinn_torch.membership import MembershipFunction
+from afinn_torch.network import Term
 
-T = TypeVar("T")
+Operand = str | float
 
-# What a format must provide, under ONNX's names. "Less" gives 1 or 0.
-_PRIMITIVES = {
-    "add": "Add",
-    "sub": "Sub",
-    "mul": "Mul",
-    "div": "Div",
-    "truediv": "Div",
-    "pow": "Pow",
-    "neg": "Neg",
-    "abs": "Abs",
-    "exp": "Exp",
-    "log": "Log",
-    "sqrt": "Sqrt",
-    "sin": "Sin",
-    "tanh": "Tanh",
-    "maximum": "Max",
-    "clamp_min": "Max",
-    "minimum": "Min",
-    "clamp_max": "Min",
-    "lt": "Less",
+
+def number(value: float) -> str:
+    """A formula takes neither a sign nor an exponent as part of a number."""
+    digits = np.format_float_positional(abs(float(value)), trim="-")
+    return f"(0 - {digits})" if value < 0 else digits
+
+
+def _form(pattern: str) -> Callable[..., str]:
+    def write(*operands: Operand, inplace: bool = False) -> str:
+        return pattern.format(*(own if isinstance(own, str) else number(own) for own in operands))
+
+    return write
+
+
+def _clamp(value: str, min: Operand | None = None, max: Operand | None = None) -> str:
+    value = value if min is None else _larger(value, min)
+    return value if max is None else _smaller(value, max)
+
+
+less = _form("(1 * gt(({1} - {0}) * 10 ^ 200, 0))")  # fuzzylite takes values within 1e-6 as equal
+# pyfuzzylite's `max` and `min` take only one row at a time.
+_larger, _smaller = _form("(({0} + {1} + abs({0} - {1})) / 2)"), _form("(({0} + {1} - abs({0} - {1})) / 2)")
+_FORMULAS: dict[str, Callable[..., str]] = {
+    **{name: _form(f"{name}({{}})") for name in ("abs", "exp", "log", "log1p", "sqrt", "sin", "cos", "tanh")},
+    **dict.fromkeys(("div", "truediv"), _form("({} / {})")),
+    **dict.fromkeys(("maximum", "clamp_min"), _larger),
+    **dict.fromkeys(("minimum", "clamp_max"), _smaller),
+    **dict.fromkeys(("clamp", "clip"), _clamp),
+    "add": _form("({} + {})"),
+    "sub": _form("({} - {})"),
+    "mul": _form("({} * {})"),
+    "pow": _form("({} ^ {})"),
+    "neg": _form("(0 - {})"),
+    "detach": _form("{}"),
+    "square": _form("({} ^ 2)"),
+    "reciprocal": _form("(1 / {})"),
+    "relu": _form("(({0} + abs({0})) / 2)"),
+    "sigmoid": _form("(1 / (1 + exp(0 - {})))"),
+    "log_sigmoid": _form("(({0} - abs({0})) / 2 - log1p(exp(0 - abs({0}))))"),
+    "lt": less,
+    "gt": lambda a, b: less(b, a),
+    "le": lambda a, b: f"(1 - {less(b, a)})",
+    "ge": lambda a, b: f"(1 - {less(a, b)})",
+    "sign": lambda a: f"({less(0, a)} - {less(a, 0)})",
 }
 
 
-class Replay(Generic[T]):
-    """`apply(primitive, *operands)` builds one step in the target format; an operand is a float or an earlier step."""
-
-    def __init__(self, apply: Callable[..., T]) -> None:
-        self._apply = apply
-
-    def log_membership(self, family: MembershipFunction, z: T, shape: Mapping[str, T | float]) -> T:
-        """What `family.log_membership(z, shape)` computes."""
-        graph = fx.Graph()
-        tracer = fx.proxy.GraphAppendingTracer(graph)
-        first, *others = (graph.placeholder(f"operand{k}") for k in range(1 + len(shape)))
-        values: dict[fx.Node, Any] = dict(zip([first, *others], [z, *shape.values()], strict=True))
-        traced: Any = fx.Proxy(first, tracer), {k: fx.Proxy(n, tracer) for k, n in zip(shape, others, strict=True)}
-        try:
-            result: Any = family.log_membership(*traced)
-            for node in list(graph.nodes)[len(values) :]:
-                args, kwargs = fx.node.map_arg((node.args, node.kwargs), values.__getitem__)
-                values[node] = self._step(getattr(node.target, "__name__", str(node.target)), *args, **kwargs)
-        except (TypeError, NotImplementedError, fx.proxy.TraceError) as error:
-            raise InputError(f"the membership family {family.name!r} is more than plain arithmetic: {error}") from None
-        formula: T = values[result.node]
-        return formula
-
-    def _step(self, name: str, *args: Any, **kwargs: Any) -> T:
-        if name in _PRIMITIVES and not kwargs:
-            return self._apply(_PRIMITIVES[name], *args)
-        op = self._apply
-        composites: dict[str, Callable[..., T]] = {
-            "detach": lambda a: a,
-            "square": lambda a: op("Pow", a, 2),
-            "reciprocal": lambda a: op("Div", 1, a),
-            "log1p": lambda a: op("Log", op("Add", 1, a)),
-            "cos": lambda a: op("Sin", op("Add", a, 1.5707963267948966)),
-            "gt": lambda a, b: op("Less", b, a),
-            "le": lambda a, b: op("Sub", 1, op("Less", b, a)),
-            "ge": lambda a, b: op("Sub", 1, op("Less", a, b)),
-            "sign": lambda a: op("Sub", op("Less", 0, a), op("Less", a, 0)),
-            "relu": lambda a, inplace=False: op("Max", a, 0),
-            "sigmoid": lambda a: op("Div", 1, op("Add", 1, op("Exp", op("Neg", a)))),
-            "log_sigmoid": lambda a: op(
-                "Sub", op("Min", a, 0), self._step("log1p", op("Exp", op("Neg", op("Abs", a))))
-            ),
-            "clamp": self._clamp,
-            "clip": self._clamp,
-        }
-        if name not in composites:
-            raise NotImplementedError(f"it uses {name}")
-        return composites[name](*args, **kwargs)
-
-    def _clamp(self, value: T, min: T | None = None, max: T | None = None) -> T:
-        value = value if min is None else self._apply("Max", value, min)
-        return value if max is None else self._apply("Min", value, max)
+def log_membership_formula(family: MembershipFunction, term: Term) -> str:
+    """A term's log membership, as a formula of x."""
+    graph = fx.Graph()
+    tracer = fx.proxy.GraphAppendingTracer(graph)
+    first, *others = (graph.placeholder(f"operand{k}") for k in range(1 + len(term.shape)))
+    z = f"((x - {number(term.centre)}) / {number(term.signed_width)})"
+    values: dict[fx.Node, Any] = dict(zip([first, *others], [z, *term.shape.values()], strict=True))
+    traced: Any = fx.Proxy(first, tracer), {k: fx.Proxy(n, tracer) for k, n in zip(term.shape, others, strict=True)}
+    try:
+        result: Any = (family.log_open_membership if term.side else family.log_membership)(*traced)
+        for node in list(graph.nodes)[len(values) :]:
+            args, kwargs = fx.node.map_arg((node.args, node.kwargs), values.__getitem__)
+            if (name := getattr(node.target, "__name__", str(node.target))) not in _FORMULAS:
+                raise NotImplementedError(f"it uses {name}")
+            values[node] = _FORMULAS[name](*args, **kwargs)
+    except (TypeError, NotImplementedError, fx.proxy.TraceError) as error:
+        raise InputError(f"the membership family {family.name!r} is more than plain arithmetic: {error}") from None
+    return str(values[result.node])

@@ -19,13 +19,14 @@ _NAMED = {
 _ESCAPES = str.maketrans({c: f"\\{c}" for c in "&%$#_{}"} | {c: f"\\{name}{{}}" for c, name in _NAMED.items()})
 _BEYOND_LATIN = re.compile("(?:[^ -~¡-ž–—‘’“”…€‰]|[ĦħĸĿŀŉŦŧ])+")  # what the T1 and TS1 encodings lack
 _WIDE_FONTS = ("Noto Serif CJK JP", "Harano Aji Mincho", "Hiragino Mincho ProN", "Yu Mincho", "DejaVu Serif")
+_LETTER = 0.01  # about the width of a digit, in line widths
 
 _DOCUMENT = r"""\documentclass{article}
 \usepackage[a4paper,margin=2cm]{geometry}
 \usepackage{array,longtable}
 %(fonts)s
 \begin{document}
-{\small\setlength{\tabcolsep}{4pt}\renewcommand{\arraystretch}{1.35}
+%(title)s{\small\setlength{\tabcolsep}{4pt}\renewcommand{\arraystretch}{1.35}
 \begin{longtable}{@{}r%(columns)s@{}}
 \hline
 %(headings)s \\
@@ -35,7 +36,7 @@ _DOCUMENT = r"""\documentclass{article}
 \endfoot
 %(rows)s
 \end{longtable}
-\noindent %(legend)s\par}
+\noindent %(legend)s\par%(scale)s}
 \end{document}
 """
 _LATIN_FONTS = r"""\usepackage[T1]{fontenc}
@@ -59,20 +60,35 @@ def as_latex(table: PrintedTable) -> str:
     """A whole document. To use the table in a paper, copy the longtable and load `array` and `longtable`."""
     rows = []
     for rule in table.rows:
-        premise = r"\par\hangindent1em AND ".join(map(_escaped, rule.conditions)) or r"\emph{otherwise}"
-        figures = [_escaped(figure).replace("-", "$-$") for figure in rule.figures]
-        rows.append(" & ".join([rule.number, premise, _escaped(rule.conclusion), *figures]) + r" \\")
-    count = len(table.headings) - 3
+        premise = r"\par\hangindent1em AND ".join(map(_escaped, rule.conditions)) or rf"\emph{{{table.unconditional}}}"
+        rows.append(" & ".join([rule.number, premise, *map(_figures, (rule.conclusion, *rule.figures))]) + r" \\")
+    cells = zip(*(rule.figures for rule in table.rows), strict=True)
+    widths = [min(max(_LETTER * max(map(len, column)), 0.07), 0.24) for column in cells]
     hanging = r"raggedright\hangindent1em"
-    columns = [(hanging, 0.8 - 0.087 * count), ("raggedright", 0.14), *[("raggedleft", 0.07)] * count]
+    columns = [(hanging, 0.8 - sum(widths) - 0.017 * len(widths)), ("raggedright", 0.14)]
+    columns += [("raggedleft", width) for width in widths]
     parts = {
         "columns": "".join(rf">{{\{style}\arraybackslash}}p{{{width:.2f}\linewidth}}" for style, width in columns),
         "headings": " & ".join(map(_escaped, table.headings)),
         "rows": "\n".join(rows),
         "legend": _escaped(table.legend),
+        "title": table.title and rf"\noindent {_escaped(table.title)}\par" + "\n",
+        "scale": "".join(map(_scale, table.scale_lines)),
     }
     wide = sorted(set("".join(_BEYOND_LATIN.findall(" ".join(parts.values()).replace("\n", " ")))))
     return _DOCUMENT % {**parts, "fonts": _all_fonts(wide) if wide else _LATIN_FONTS}
+
+
+def _scale(lines: list[tuple[str, ...]]) -> str:
+    body = " \\\\\n".join(" & ".join(map(_figures, line)) for line in lines)
+    return (
+        f"\n\\medskip\\noindent\\begin{{tabular}}{{@{{}}l{'r' * (len(lines[0]) - 1)}}}\n{body}\n\\end{{tabular}}\\par"
+    )
+
+
+def _figures(text: str) -> str:
+    """With a true minus before a number, and hyphens in names left alone."""
+    return re.sub(r"(?<![^ (])-(?=\d)", "$-$", _escaped(text))
 
 
 def _all_fonts(letters: list[str]) -> str:

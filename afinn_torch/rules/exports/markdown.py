@@ -12,11 +12,16 @@ _ESCAPES = str.maketrans(
 
 
 def as_markdown(table: PrintedTable) -> str:
-    """A pipe table, then its legend."""
+    """The title, a pipe table, its legend, and any table from points to risk."""
     lines = [_row(("rule", *table.headings[1:])), "|--:|:--|:--|" + "--:|" * (len(table.headings) - 3)]
     for rule in table.rows:
-        lines.append(_row((rule.number, " AND ".join(rule.conditions) or "otherwise", rule.conclusion, *rule.figures)))
-    return "\n".join([*lines, "", _escaped(table.legend), ""])
+        lines.append(
+            _row((rule.number, " AND ".join(rule.conditions) or table.unconditional, rule.conclusion, *rule.figures))
+        )
+    lines += ["", _escaped(table.legend), ""]
+    for points, meanings in table.scale_lines:
+        lines += [_row(points), "|:--|" + "--:|" * (len(points) - 1), _row(meanings), ""]
+    return "\n".join([_escaped(table.title), "", *lines] if table.title else lines)
 
 
 def _row(cells: Iterable[str]) -> str:

@@ -1,155 +1,143 @@
-"""The rules as an ONNX graph, which computes in float64 whatever the type of its input."""
+"""The model's own network as an ONNX graph, which computes in float64 whatever the type of its input."""
 
 import json
-from collections.abc import Sequence
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+import torch
+from torch import Tensor
 
-from afinn_features.errors import import_extra
-from afinn_torch.data.inputs import CategoryInput, NumberInput
-from afinn_torch.membership import find_family
-from afinn_torch.membership.base import LOG_HALF
-from afinn_torch.network.firing import EXCLUDED
-from afinn_torch.rules.exports.formulas import Replay
+from afinn_features.errors import InputError, import_extra
+from afinn_torch.data.inputs import CategoryInput, Input, NumberInput
+from afinn_torch.network.records import UNKNOWN_LEVEL
 from afinn_torch.rules.exports.levels import level_numbers
+from afinn_torch.rules.inference import Engine
 from afinn_torch.rules.page import how_to_read
 from afinn_torch.rules.schema import Model
 
-OPSET, IR_VERSION = 17, 8
+OPSET = 18  # the oldest that torch exports
 _FLOAT32_STEP = 2.0**-24
 _TOLERANCE = 1e-4
-_MISSING_LEVEL = -np.inf  # NaN equals nothing, so a missing level is compared as this
 
 
-class _Graph:
-    """Collects nodes. An operand is the name of an earlier result, or a constant."""
+class _Whole(torch.nn.Module):
+    """From a matrix of all training columns, through the network, to its answers and fitness."""
 
-    def __init__(self) -> None:
-        self.onnx = import_extra("onnx", "onnx")
-        self.nodes: list[Any] = []
-        self.constants: list[Any] = []
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        engine = Engine(model)
+        self.model, self.network, self.encoder = model, engine.network, engine.encoder
 
-    def __call__(self, op: str, *operands: Any, output: str | None = None, **attributes: Any) -> str:
-        names = [operand if isinstance(operand, str) else self._constant(operand) for operand in operands]
-        output = output or f"{op}_{len(self.nodes)}"
-        self.nodes.append(self.onnx.helper.make_node(op, names, [output], **attributes))
-        return self("Cast", output, to=self.onnx.TensorProto.DOUBLE) if op in ("Less", "Equal") else output
+    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        model, x = self.model, inputs.double()
+        columns = [self._cells(spec, x[:, model.columns.index(spec.name)], inputs.dtype) for spec in model.inputs]
+        cells = torch.stack(columns, 1) if columns else torch.zeros_like(x[:, :1])
+        if columns and not model.added:
+            low, high, fill = (x.new_tensor(limit.tolist()) for limit in self.encoder.limits)
+            cells = torch.where(cells.isnan(), fill, cells.maximum(low).minimum(high))
+        firing = self.network.firing(cells)
+        answers = self._linked(self.network.outputs_from(firing))
+        return answers.to(inputs.dtype), firing[-len(model.all_rules) :].T.to(inputs.dtype)
 
-    def _constant(self, value: Any) -> str:
-        """Whole numbers stay whole only in arrays, which serve as indices."""
-        array = value if isinstance(value, np.ndarray) else np.array(value, dtype=np.float64)
-        self.constants.append(self.onnx.numpy_helper.from_array(array, f"constant_{len(self.constants)}"))
-        return str(self.constants[-1].name)
+    def _cells(self, spec: Input, values: Tensor, dtype: torch.dtype) -> Tensor:
+        """One column as the encoder reads it from a table."""
+        if not spec.levels:
+            for bound in _bounds(self.model, spec.name) if dtype == torch.float32 else ():
+                # In float32, 0.1 would no longer be "at most 0.1".
+                rounded, exact = values.new_tensor([float(np.float32(bound)), bound])
+                values = torch.where(values == rounded, exact, values)
+            return values
+        numbers = level_numbers(spec)
+        places = values.new_tensor([spec.levels.index(level) - UNKNOWN_LEVEL for level in numbers])
+        codes = ((values[:, None] == values.new_tensor(list(numbers.values()))) * places).sum(1) + UNKNOWN_LEVEL
+        if isinstance(spec, NumberInput):
+            return torch.where(codes < 0, torch.nan, codes)
+        return torch.where(values.isnan(), spec.levels.index(None) if spec.blanks else torch.nan, codes)
+
+    def _linked(self, outputs: Tensor) -> Tensor:
+        model = self.model
+        if not model.classes:
+            return outputs
+        if model.positive is not None:
+            sides = [outputs, 0 * outputs if model.link == "logistic" else 1 - outputs]
+            outputs = torch.cat(sides if model.positive == model.classes[0] else sides[::-1], 1)
+        return outputs / outputs.sum(1, keepdim=True) if model.link == "identity" else outputs.softmax(1)
 
 
 def as_onnx(model: Model, double: bool = False) -> bytes:
     """A graph from "inputs" (rows, columns) to "probabilities" or "predictions", and "fitness"."""
-    graph = _Graph()
-    onnx = graph.onnx
-    kind = onnx.TensorProto.DOUBLE if double or needs_float64(model) else onnx.TensorProto.FLOAT
-    fitness = graph("Softmax", _log_firing(graph, model, graph("Cast", "inputs", to=onnx.TensorProto.DOUBLE)), axis=1)
-    outputs = graph("MatMul", fitness, model.consequents)
-    answer = "probabilities" if model.classes else "predictions"
-    graph("Cast", _linked(graph, model, outputs), to=kind, output=answer)
-    graph("Cast", fitness, to=kind, output="fitness")
-
-    widths = {"inputs": model.columns, answer: model.classes or model.targets, "fitness": model.all_rules}
-    ports = [onnx.helper.make_tensor_value_info(name, kind, ["rows", len(of)]) for name, of in widths.items()]
-    proto = onnx.helper.make_model(
-        onnx.helper.make_graph(graph.nodes, "rules", ports[:1], ports[1:], graph.constants),
-        opset_imports=[onnx.helper.make_opsetid("", OPSET)],
-        ir_version=IR_VERSION,
-        producer_name="afinn-torch",
-        doc_string=how_to_read(model),
-    )
+    onnx, script = import_extra("onnx", "onnx"), import_extra("onnxscript", "onnx")
+    dtype = torch.float64 if double or needs_float64(model) else torch.float32
+    try:
+        with _quietly():
+            program = torch.onnx.export(
+                _Whole(model).eval(),
+                (torch.zeros(3, len(model.columns), dtype=dtype),),
+                input_names=["inputs"],
+                output_names=["probabilities" if model.classes else "predictions", "fitness"],
+                dynamic_shapes=({0: "rows"},),
+                opset_version=OPSET,
+                custom_translation_table={torch.ops.aten.index_add.default: _index_add(script.opset18)},
+                dynamo=True,
+                optimize=False,  # it takes a small constant for zero
+                verbose=False,
+            )
+    except torch.onnx.OnnxExporterError as error:
+        families = sorted({spec.membership for spec in model.inputs if isinstance(spec, NumberInput)})
+        cause = str(error.__cause__ or error).strip().partition("\n")[0]
+        raise InputError(f"ONNX cannot express these rules, whose families are {families}: {cause}") from error
+    assert program is not None
+    script.optimizer.remove_unused_nodes(program.model)
+    proto = program.model_proto
+    graph = proto.graph
+    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
+        del part.metadata_props[:]  # these hold the paths of this machine's source files
+    proto.producer_name, proto.producer_version, proto.doc_string = "afinn-torch", "", how_to_read(model)
     facts = model.model_dump(include={"columns", "targets", "classes", "positive", "threshold"})
-    facts["levels"] = {spec.name: level_numbers(spec) for spec in model.inputs if isinstance(spec, CategoryInput)}
+    facts["levels"] = {spec.name: level_numbers(spec) for spec in model.inputs if spec.levels}
     onnx.helper.set_model_props(proto, {key: json.dumps(value, ensure_ascii=False) for key, value in facts.items()})
     return bytes(proto.SerializeToString())
 
 
 def needs_float64(model: Model) -> bool:
     """Whether float32 inputs could move a probability by 1e-4, as with timestamps, or confuse two levels."""
-    categorical = [spec for spec in model.inputs if isinstance(spec, CategoryInput)]
-    codes = np.array([number for spec in categorical for number in level_numbers(spec).values()])
+    codes = np.array([number for spec in model.inputs if spec.levels for number in level_numbers(spec).values()])
+    numbers = [spec for spec in model.inputs if not isinstance(spec, CategoryInput)]
+    blurred = any(_FLOAT32_STEP * abs(b) > _TOLERANCE * spec.sd for spec in numbers for b in _bounds(model, spec.name))
     # A value near a term is rounded by a step of its own size, which moves the log membership by about step / width.
     shifts = [sum(abs((c.centre or 0) / (c.width or 1)) + 1 for c in rule.conditions) for rule in model.all_rules]
-    gain = 1.0 if model.link == "identity" else max(1.0, np.ptp(model.consequents) / 4)
+    gain = 1.0 if model.link == "identity" else max(1.0, np.ptp([0, *model.consequents.flat]) / 4)
     moved = _FLOAT32_STEP * max(shifts) / model.root * gain
-    return bool(moved > _TOLERANCE / 2 or (codes.astype(np.float32) != codes).any())
+    return bool(blurred or moved > _TOLERANCE / 2 or (codes.astype(np.float32) != codes).any())
 
 
-def _log_firing(graph: _Graph, model: Model, x: str) -> str:
-    """(rows, rules), with "otherwise" last."""
-    numbers = [spec for spec in model.inputs if isinstance(spec, NumberInput)]
-    # Every rule starts at zero for every row, even in a model that is only "otherwise".
-    shape = graph("Concat", graph("Shape", x, end=1), np.array([len(model.all_rules)], np.int64), axis=0)
-    total = graph("Expand", 0.0, shape)
-    for family in dict.fromkeys(spec.membership for spec in numbers):
-        total = _add_terms(graph, model, x, total, {s.name: s for s in numbers if s.membership == family})
-    total = graph("Div", _add_levels(graph, model, x, total), model.root)
-    return graph("Add", total, [0 if rule.conditions else LOG_HALF for rule in model.all_rules])
+def _bounds(model: Model, name: str) -> list[float]:
+    """The ends of the yes-or-no conditions on one input."""
+    ends = (end for rule in model.rules for c in rule.conditions if c.input == name for end in (c.low, c.high))
+    return sorted({end for end in ends if end is not None})
 
 
-def _add_terms(graph: _Graph, model: Model, x: str, total: str, inputs: dict[str, NumberInput]) -> str:
-    """Add the log memberships of the conditions on `inputs`, which share a family."""
-    found = [
-        (j, c, inputs[c.input]) for j, rule in enumerate(model.rules) for c in rule.conditions if c.input in inputs
-    ]
-    if not found:
-        return total
-    owners, terms, specs = zip(*found, strict=True)
-    family = find_family(specs[0].membership)
-    values = _read(graph, model, x, [spec.name for spec in specs], [spec.fill for spec in specs])
-    values = graph("Max", values, [spec.clip.low if spec.clip else -np.inf for spec in specs])
-    values = graph("Min", values, [spec.clip.high if spec.clip else np.inf for spec in specs])
-    z = graph("Div", graph("Sub", values, [term.centre for term in terms]), [term.width for term in terms])
-    shape = {name: graph("Identity", [term.shape[name] for term in terms]) for name in family.shape_parameters}
-    return graph("Add", total, _sum_by_rule(graph, model, Replay(graph).log_membership(family, z, shape), owners))
+def _index_add(op: Any) -> Any:
+    """torch would use ScatterND, whose threads in ONNX Runtime lose additions to the same place."""
+
+    def translation(total: Any, dim: int, index: Any, source: Any, alpha: float = 1) -> Any:
+        places = op.Expand(op.Unsqueeze(index, [1]), op.Shape(source))
+        return op.ScatterElements(total, places, source, axis=dim, reduction="add")
+
+    return translation
 
 
-def _add_levels(graph: _Graph, model: Model, x: str, total: str) -> str:
-    """Add EXCLUDED for each categorical condition that a row fails."""
-    numbers = {spec.name: level_numbers(spec) for spec in model.inputs if isinstance(spec, CategoryInput)}
-    found = [
-        (j, condition.input, _MISSING_LEVEL if level is None else numbers[condition.input][level])
-        for j, rule in enumerate(model.rules)
-        for condition in rule.conditions
-        for level in dict.fromkeys(condition.levels or ())
-    ]
-    if not found:
-        return total
-    owners, names, wanted = zip(*found, strict=True)
-    met = _sum_by_rule(graph, model, graph("Equal", _read(graph, model, x, names, _MISSING_LEVEL), wanted), owners)
-    asked = [sum(bool(condition.levels) for condition in rule.conditions) for rule in model.all_rules]
-    return graph("Add", total, graph("Mul", graph("Sub", asked, met), EXCLUDED))
-
-
-def _read(graph: _Graph, model: Model, x: str, names: Sequence[str], fill: Sequence[float] | float) -> str:
-    place = {name: i for i, name in enumerate(model.columns)}
-    values = graph("Gather", x, np.array([place[name] for name in names], np.int64), axis=1)
-    return graph("Where", graph("IsNaN", values), fill, values)
-
-
-def _sum_by_rule(graph: _Graph, model: Model, values: str, owners: Sequence[int]) -> str:
-    """(rows, rules) from (rows, terms), where `owners` gives each term's rule in rising order."""
-    counts = np.bincount(owners, minlength=len(model.all_rules))
-    slots = np.arange(counts.max())
-    terms = np.where(slots < counts[:, None], (counts.cumsum() - counts)[:, None] + slots, len(owners))
-    with_zero = graph("Pad", values, np.array([0, 0, 0, 1], np.int64))
-    by_rule = graph("Gather", with_zero, terms.astype(np.int64), axis=1)
-    return graph("ReduceSum", by_rule, np.array([2], np.int64), keepdims=0)
-
-
-def _linked(graph: _Graph, model: Model, outputs: str) -> str:
-    if not model.classes:
-        return outputs
-    if model.link == "softmax":
-        return graph("Softmax", outputs, axis=1)
-    if model.positive is None:
-        return graph("Div", outputs, graph("ReduceSum", outputs, np.array([1], np.int64)))
-    is_positive = np.array([label == model.positive for label in model.classes], np.float64)
-    if model.link == "logistic":
-        return graph("Softmax", graph("Mul", outputs, is_positive), axis=1)
-    return graph("Add", graph("Mul", outputs, 2 * is_positive - 1), 1 - is_positive)
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """The exporter warns of its own workings, about which a user can do nothing."""
+    before = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(before)
