@@ -4,6 +4,7 @@ import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,11 @@ from afinn_features.tables import Cohort
 from afinn_features.tables.cases import as_words, columns_of
 from afinn_features.tables.spelling import one_spelling
 from afinn_torch.evaluation.answers import Answers, RuleFacts
-from afinn_torch.evaluation.intervals import Estimate, Measure, resample, with_exact_bound
+from afinn_torch.evaluation.intervals import Estimate, Resampled, resample, with_exact_bound
 from afinn_torch.metrics import Figure, Floats, named_by_target, task_figures
 from afinn_torch.metrics import sensitivity as recall
+from afinn_torch.rules.links import decide
+from afinn_torch.rules.schema import Model
 
 RULES = "rules"  # the model that the others are compared with
 _MOST_SUBGROUPS = 50
@@ -49,13 +52,11 @@ class Stability:
 
 def assess(scored: Cohort, answers: Mapping[str, Answers], at_sensitivity: float | None = None) -> Findings:
     """Measure models that all answered for the rows of `scored`. The first is the one that the rest are set against."""
-    truth = scored.truth
-    measures = {name: _measure(scored, truth, own, at_sensitivity) for name, own in answers.items()}
-    resampled = resample(measures, scored.groups)
-    figures = {name: own.estimates() for name, own in resampled.items()}
-    for name, own in answers.items():
-        for share, trials in _independent_trials(scored, truth, own).items():
-            figures[name][share] = with_exact_bound(figures[name][share], trials)
+    truth, names = scored.truth, list(map(str, pd.DataFrame(scored.target)))
+    positive = None if scored.positive is None else scored.classes.index(scored.positive)
+    task = _Task(truth, scored.groups, bool(scored.classes), positive, names, at_sensitivity)
+    resampled = resample({name: partial(task.measure, own) for name, own in answers.items()}, scored.groups)
+    figures = {name: task.estimates(own, resampled[name]) for name, own in answers.items()}
     first, *others = resampled
     return Findings(
         rows=len(truth),
@@ -64,6 +65,17 @@ def assess(scored: Cohort, answers: Mapping[str, Answers], at_sensitivity: float
         figures=figures,
         differences={name: (resampled[first] - resampled[name]).estimates() for name in others},
     )
+
+
+def model_estimates(
+    model: Model, truth: NDArray[Any], scores: Floats, weight: Floats, groups: NDArray[np.int64]
+) -> Figures:
+    """One model's figures with their intervals, for weighted rows that it answers at its own threshold."""
+    positive = None if model.positive is None else model.classes.index(model.positive)
+    names = model.targets if model.classes else model.targets[: scores.shape[1]]
+    task = _Task(truth, groups, bool(model.classes), positive, names, model.sensitivity, weight)
+    answers = Answers(scores, decide(model, scores))
+    return task.estimates(answers, resample({RULES: partial(task.measure, answers)}, groups)[RULES])
 
 
 def subgroups(table: pd.DataFrame, rows: "pd.Index[int]", column: str) -> "pd.Series[str]":
@@ -113,22 +125,33 @@ def stability(fits: Sequence[RuleFacts]) -> Stability:
     )
 
 
-def _independent_trials(scored: Cohort, truth: NDArray[Any], answers: Answers) -> dict[str, int]:
-    """For each figure of two classes that is a share, how many groups it is a share of."""
-    if scored.positive is None:
-        return {}
-    is_positive, called = (codes == scored.classes.index(scored.positive) for codes in (truth, answers.called))
-    among = {"sensitivity": is_positive, "specificity": ~is_positive, "ppv": called, "npv": ~called}
-    trials = {share: len(pd.unique(scored.groups[rows])) for share, rows in among.items()}
-    return trials | {"auc": min(trials["sensitivity"], trials["specificity"])}  # pairs that share no group
+@dataclass(frozen=True)
+class _Task:
+    """The scored rows, as far as the figures need them."""
 
+    truth: NDArray[Any]
+    groups: NDArray[np.int64]
+    classify: bool
+    positive: int | None
+    targets: Sequence[str]
+    at_sensitivity: float | None
+    weight: Floats | None = None
 
-def _measure(scored: Cohort, truth: NDArray[Any], answers: Answers, at_sensitivity: float | None) -> Measure:
-    positive = None if scored.positive is None else scored.classes.index(scored.positive)
-    called, names = answers.called if scored.classes else None, list(map(str, pd.DataFrame(scored.target)))
+    def measure(self, answers: Answers, drawn: Floats | None) -> dict[str, Figure]:
+        weight = self.weight if drawn is None else drawn if self.weight is None else drawn * self.weight
+        called = answers.called if self.classify else None
+        figures = task_figures(
+            self.truth, answers.values, called, weight, positive=self.positive, at_sensitivity=self.at_sensitivity
+        )
+        return named_by_target(figures, self.targets, " of ")
 
-    def measure(weight: Floats | None) -> dict[str, Figure]:
-        figures = task_figures(truth, answers.values, called, weight, positive=positive, at_sensitivity=at_sensitivity)
-        return named_by_target(figures, names, " of ")
-
-    return measure
+    def estimates(self, answers: Answers, resampled: Resampled) -> Figures:
+        """A figure of two classes that is a share of some groups gets an exact bound where it is 0 or 1."""
+        figures = resampled.estimates()
+        if self.positive is None:
+            return figures
+        is_positive, called = self.truth == self.positive, answers.called == self.positive
+        among = {"sensitivity": is_positive, "specificity": ~is_positive, "ppv": called, "npv": ~called}
+        trials = {share: len(pd.unique(self.groups[rows])) for share, rows in among.items()}
+        trials["auc"] = min(trials["sensitivity"], trials["specificity"])  # pairs that share no group
+        return figures | {share: with_exact_bound(figures[share], count) for share, count in trials.items()}

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import torch
 
 from afinn_features.errors import InputError
 from afinn_features.files import StrPath
@@ -15,10 +16,13 @@ from afinn_features.tables.cases import as_words, columns_of, is_image_table
 from afinn_features.tables.names import Names, is_id_name, listed
 from afinn_features.tables.targets import REST, label_key, labels_present
 from afinn_torch.data.inputs import NumberInput
+from afinn_torch.data.summary import moments
 from afinn_torch.evaluation.answers import rule_answers
 from afinn_torch.evaluation.assessment import RULES, subgroups
 from afinn_torch.evaluation.report import Evaluation, make_report, prediction_table
 from afinn_torch.evaluation.review import review_rules
+from afinn_torch.fitting.truth import covered
+from afinn_torch.metrics import Floats
 from afinn_torch.rules import RuleBase
 from afinn_torch.rules.reading import read_table_for
 
@@ -118,14 +122,22 @@ def _in_model_terms(rules: RuleBase, cohort: Cohort) -> "pd.Series[Any] | pd.Dat
     return target.map({label: by_name[classes.get(str(label))] for label in set(target)})
 
 
+def was_fitted_to(rules: RuleBase, rows: pd.DataFrame, weights: Floats | None = None) -> bool:
+    """A model holds no ids, but it does hold each number's mean over its training rows, and each added rule's cases."""
+    model, inference, weights = rules.model, rules.infer(rows), np.ones(len(rows)) if weights is None else weights
+    numbers = {i: spec for i, spec in enumerate(model.inputs) if isinstance(spec, NumberInput)}
+    if numbers:
+        means = moments(inference.cells, weights)[0]
+        return all(abs(means[i] - spec.mean) < _SAME_MEAN * spec.sd for i, spec in numbers.items())
+    counts = weights @ covered(torch.from_numpy(inference.fitness)).numpy()
+    recorded = [np.nan if rule.cases is None else rule.cases for rule in model.all_rules]
+    return bool(model.rules) and np.allclose(counts, recorded, rtol=1e-9)
+
+
 def _was_trained_on(rules: RuleBase, rows: pd.DataFrame, target: str) -> bool:
-    """A model holds no ids, but it does hold the mean of each input over its training rows."""
-    numbers = [spec for spec in rules.inputs if isinstance(spec, NumberInput)]
     candidates = [rows]
     if rules.classes:  # it may have been trained on only some of the classes that are scored now
         keys = {label_key(str(label)) for label in rules.classes}
         labels = as_words(rows[target])
         candidates.append(rows[labels.isin([label for label in labels.unique() if label_key(label) in keys])])
-    return bool(numbers) and any(
-        all(abs(own[spec.name].mean() - spec.mean) < _SAME_MEAN * spec.sd for spec in numbers) for own in candidates
-    )
+    return any(was_fitted_to(rules, own) for own in candidates if len(own))

@@ -69,7 +69,8 @@ def review_rules(model: Model, cohort: Cohort, refits: Sequence[Refitted] = (), 
                 held_out[:, rule] |= seen & unseen & (other.holds[:, like.rule] != like.opposite)
 
     targets, labels = _targets(model, cohort), output_labels(model)
-    points = point_intervals(model, cover.firing, targets, cohort.groups) if model.added and model.rules else []
+    has_points = model.added and model.rules and np.ptp(targets, axis=0).any()
+    points = point_intervals(model, cover.firing, targets, cohort.groups) if has_points else []
     reviews = []
     for j, sentence in enumerate(word_rules(model)[: len(model.rules)]):
         own, then = held_out[:, j], np.array(sentence.rule.then)

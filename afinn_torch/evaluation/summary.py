@@ -185,5 +185,5 @@ def stability_lines(stability: Stability) -> list[str]:
     shares = (f"{name} {share:.0%}" for name, share in stability.input_shares.items())
     return [
         f"{size}. These are the median and range over folds.",
-        f"Share of folds that use each input: {listed(shares, 15)}",
+        f"Share of folds that use each input: {listed(shares, 15) or 'none'}",
     ]

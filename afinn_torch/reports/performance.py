@@ -8,16 +8,14 @@ from markupsafe import Markup
 from numpy.typing import NDArray
 
 from afinn_torch import plots
-from afinn_torch.evaluation.assessment import RULES
+from afinn_torch.evaluation.assessment import RULES, model_estimates
 from afinn_torch.evaluation.decisions import DecisionCurve
-from afinn_torch.evaluation.intervals import Estimate, resample
+from afinn_torch.evaluation.intervals import Estimate
 from afinn_torch.evaluation.summary import figure_title, shown
-from afinn_torch.metrics import Figure, Floats, named_by_target
 from afinn_torch.plots.performance import FEW_CLASSES
 from afinn_torch.plots.scored import Scored
 from afinn_torch.reports.svg import Frame
 from afinn_torch.rules.numerals import percent
-from afinn_torch.rules.performance import model_figures
 
 PICTURED_TARGETS = 4
 _HEADLINES = ("auc", "sensitivity", "specificity", "accuracy", "balanced_accuracy", "brier", "r2", "rmse", "mae")
@@ -53,11 +51,7 @@ def estimates(scored: Scored, groups: NDArray[np.int64]) -> dict[str, Estimate]:
         part if scored.model.classes else part[:, :PICTURED_TARGETS] for part in (scored.truth, scored.scores)
     )
 
-    def measure(drawn: Floats | None) -> dict[str, Figure]:
-        by_target = model_figures(scored.model, truth, scores, scored.weight * (1 if drawn is None else drawn))
-        return named_by_target(list(by_target.values()), list(by_target), " of ")
-
-    return resample({"": measure}, groups)[""].estimates()
+    return model_estimates(scored.model, truth, scores, scored.weight, groups)
 
 
 def performance_plots(scored: Scored, curve: DecisionCurve | None, *, with_answers: bool = True) -> list[Markup]:

@@ -45,8 +45,9 @@ def card_answer(model: Model) -> str:
 def card_legend(model: Model) -> list[str]:
     """How to fill it in, and how well it does."""
     assert model.card is not None
-    card, notes = model.card, ['Each line is yes or no. A blank is no, unless the line says "blank".']
-    if model.classes:
+    card = model.card
+    notes = ['Each line is yes or no. A blank is no, unless the line says "blank".'] if model.rules else []
+    if model.classes and model.rules:
         notes.append(f"The log-odds are {plain(model.all_rules[-1].then[0])} + {plain(card.point)} x the total.")
     if card.held_out:
         own = ", ".join(_figure(name, card.held_out[name]) for name in _FIGURES if name in card.held_out)

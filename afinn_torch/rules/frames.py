@@ -38,6 +38,9 @@ def _added_record(model: Model, rule: StoredRule) -> dict[str, object]:
         "observed": seen[k]["value"],
     }
     row |= {"observed low": seen[k]["low"], "observed high": seen[k]["high"], "given": rule.given is not None}
+    if model.card:
+        row["points"] = round(rule.then[0] / model.card.point) if rule.conditions else 0
+        row["log-odds" if model.classes else "value"] = rule.then[0]
     if model.n_outputs > 1:
         row |= dict(zip(output_names(model), rule.then, strict=True))
         row |= {f"observed: {label}": own["value"] for label, own in zip(output_labels(model), seen, strict=True)}

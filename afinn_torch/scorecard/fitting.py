@@ -1,6 +1,6 @@
 """A score card with its own held-out figures: in each fold, the fuzzy page and the card are both learned anew."""
 
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from typing import Any
 
 import numpy as np
@@ -12,13 +12,11 @@ from afinn_torch.data.cases import Cases
 from afinn_torch.data.encoding import Floats, Table, as_frame, level_codes
 from afinn_torch.data.inputs import NumberInput
 from afinn_torch.data.layout import Layout
-from afinn_torch.data.summary import moments
-from afinn_torch.evaluation.intervals import resample
-from afinn_torch.metrics import Figure
+from afinn_torch.evaluation.assessment import model_estimates
+from afinn_torch.evaluation.frozen import was_fitted_to
 from afinn_torch.rules import RuleBase
 from afinn_torch.rules.inference import Engine
 from afinn_torch.rules.links import threshold_for
-from afinn_torch.rules.performance import model_figures
 from afinn_torch.rules.schema import Model, Observed
 from afinn_torch.rules.wording import word_rules
 from afinn_torch.scorecard.drawing import draw_card
@@ -26,8 +24,6 @@ from afinn_torch.training import Config
 from afinn_torch.training.fit import Fitted, fit_cases
 from afinn_torch.training.learning import complete, encode
 from afinn_torch.training.trainer import for_a_fold
-
-_SAME_MEAN = 1e-6  # in standard deviations
 
 
 def fit_score_card(
@@ -52,9 +48,10 @@ def fit_score_card(
     if absent := [name for name in page.columns if name not in frame]:
         raise InputError(f"a card needs the whole training table, and this one lacks {', '.join(map(repr, absent))}")
     options = {"classify": bool(page.classes), "positive": page.positive, "sample_weight": sample_weight}
-    layout, cases = encode(_typed(frame[list(page.columns)], page), y, config, groups=groups, **options)
+    frame = _typed(frame[list(page.columns)], page)
+    layout, cases = encode(frame, y, config, groups=groups, **options)
     canonical = cases.canonical()
-    if not _came_from(page, layout, canonical):
+    if not (_is_as_learned(page, layout) and was_fitted_to(rules, frame, cases.weights.numpy())):
         page = fit_cases(layout, canonical, config).model.changed(extraction=page.extraction, targets=page.targets)
     n_groups = cases.size if cases.groups is None else len(cases.groups.unique())
     config = config.changed({"folds": min(config.folds if config.folds > 1 else Config().folds, n_groups)})
@@ -125,30 +122,16 @@ def _settings_of(page: Model) -> Config:
     )
 
 
-def _came_from(page: Model, layout: Layout, cases: Cases) -> bool:
-    """Whether the page was learned from just these cases, and has not been edited or refitted since."""
-    count = page.all_rules[-1].cases
+def _is_as_learned(page: Model, layout: Layout) -> bool:
+    """Whether the page has not been edited or refitted, and has this table's classes and level codes."""
     if page.refit or page.card or not all(rule.has_record for rule in page.all_rules) or page.classes != layout.classes:
         return False
-    means = moments(cases.inputs.numpy(), cases.weights.numpy())[0]
-    for spec in page.inputs:
-        i = layout.names.index(spec.name)
-        if spec.levels != (layout.levels | layout.ranks).get(i) or isinstance(spec, NumberInput) == (
-            i in layout.levels
-        ):
-            return False
-        if isinstance(spec, NumberInput) and abs(means[i] - spec.mean) > _SAME_MEAN * spec.sd:
-            return False
-    return bool(np.isclose(count or 0, float(cases.weights.sum())))
+    levels = {layout.names[i]: own for i, own in (layout.levels | layout.ranks).items()}
+    return all(spec.levels == levels.get(spec.name) for spec in page.inputs)
 
 
 def _figures(model: Model, layout: Layout, cases: Cases, scores: Floats) -> dict[str, Observed]:
     """With intervals from resampling groups. A figure that these rows do not define is left out."""
-    truth, weights = layout.truth(cases), cases.weights.numpy()
-
-    def measure(drawn: Floats | None) -> dict[str, Figure]:
-        return model_figures(model, truth, scores, weights if drawn is None else weights * drawn)[model.targets[0]]
-
     groups = np.arange(cases.size) if cases.groups is None else cases.groups.numpy()
-    estimates = {name: asdict(own) for name, own in resample({"": measure}, groups)[""].estimates().items()}
-    return {name: Observed(**own) for name, own in estimates.items() if np.isfinite(list(own.values())).all()}
+    estimates = model_estimates(model, layout.truth(cases), scores, cases.weights.numpy(), groups)
+    return {name: Observed(**asdict(own)) for name, own in estimates.items() if np.isfinite(astuple(own)).all()}

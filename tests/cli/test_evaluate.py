@@ -160,6 +160,21 @@ def test_frozen_rules_know_their_training_rows(evaluate, model, capsys):
     assert (metrics["overall"]["rows"], metrics["on_training_rows"]) == (20, False)
 
 
+@pytest.mark.parametrize("ordered", [False, True])
+def test_frozen_rules_on_categories_alone_know_their_training_rows(evaluate, tmp_path, ordered):
+    def graded(seed):
+        table = lesions(80, seed)
+        grade = pd.cut(table[FEATURES[0]], [-9, 0, 2, 9], labels=["low", "mid", "high"], ordered=ordered)
+        return pd.DataFrame({"grade": grade, "ill": table["diagnosis"]})
+
+    own, path = graded(1), str(tmp_path / "rules.json")
+    fit_rules(own[["grade"]], own["ill"], Config(epochs=4)).save(path)
+    assert evaluate(own, "--model", path)[0]["on_training_rows"]
+    metrics, _ = evaluate(graded(2), "--model", path, "--overwrite")
+    assert not metrics["on_training_rows"]
+    assert metrics["review"]["rules"][0]["cases"] > 0
+
+
 def test_frozen_rules_refuse_what_they_cannot_score(evaluate, model, capsys, tmp_path):
     table = lesions(20, seed=2)
     evaluate(table, "--model", model, "--compare", code=2)
