@@ -2,6 +2,7 @@
 
     AFINN_DATA=... python benchmarks/paper_recipe.py [--table FILE]
 
+The default recipe chooses among all the features.
 Melanoma against nevus, on isic2017's train and validation splits. The table is extracted first if it does not exist.
 """
 
@@ -72,6 +73,7 @@ def main():
     learners = {
         RULES: partial(learn_rules, PAPER),
         "RBF SVM": partial(on_selected_features, baselines(PAPER, classify=True)["RBF SVM"]),
+        "default recipe": partial(learn_rules, Config(class_weight="balanced")),  # weighted, as the paper's is
     }
     cohort = melanomas_and_nevi(args.table)
     workers = Workers(args.jobs, args.scheduler)
@@ -83,7 +85,8 @@ def main():
     rule_count = median_and_range(report.stability.rule_counts)
     print(markdown_row("paper recipe", *figure_cells(findings.figures[RULES], *shown), rule_count))
     print(markdown_row("RBF SVM", *figure_cells(findings.figures["RBF SVM"], *shown), ""))
-    print(markdown_row("difference, paired", *figure_cells(findings.differences["RBF SVM"], *shown), ""))
+    print(markdown_row("paper recipe less SVM, paired", *figure_cells(findings.differences["RBF SVM"], *shown), ""))
+    print(markdown_row("default recipe", *figure_cells(findings.figures["default recipe"], *shown), ""))
     print(f"\nA rule of the whole table's fit comes back in {report.review.recurrence:.0%} of the folds.")
 
 

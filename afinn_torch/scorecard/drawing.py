@@ -74,7 +74,8 @@ def _lesson(engine: Engine, real: Cases) -> _Lesson:
         origin, errors = float(np.average(truth, weights=weights)), truth - outputs[: real.size]
         unit = max(math.sqrt(np.average(errors**2, weights=weights)), _LEAST_NOISE * float(truth.std())) or 1.0
         truth, targets = (truth - origin) / unit, (outputs - origin) / unit
-    targets[: real.size] += (1 - CARD.trust) * (truth - targets[: real.size])
+    trust = max(CARD.trust * min(1, CARD.trusted_rows / real.size), CARD.least_trust)
+    targets[: real.size] += (1 - trust) * (truth - targets[: real.size])
     return _Lesson(inputs, targets, all_weights, origin, unit, shift)
 
 
