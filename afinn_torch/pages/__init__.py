@@ -16,13 +16,18 @@ def environment(*packages: str) -> Environment:
     loader = ChoiceLoader([PackageLoader(package) for package in (*packages, __name__)])
     pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     pages.globals["fragment"] = False
-    pages.filters["each_output"] = re.compile(r"(?<=[\d)]), ").split  # breaks "a +1.2, b -0.4" into lines
+    pages.filters["each_output"] = each_output
     return pages
 
 
 def render(template: str, **values: Any) -> str:
     """A whole page; with `fragment=True`, its content for a notebook, with styles that reach nothing outside it."""
     return environment().get_template(template).render(values)
+
+
+def each_output(figures: str) -> list[str]:
+    """Where a cell such as "a +1.2, b -0.4" is best broken into lines."""
+    return re.split(r"(?<=[\d)]), ", figures)
 
 
 def shortened(line: str, longest: int) -> str:

@@ -71,7 +71,11 @@ def test_names_stay_text_in_html(export):
 @pytest.mark.parametrize("make", [random_rules, random_added])
 def test_every_table_says_each_rule(make, task):
     rules = make(task)
-    for text in (rules.to_markdown(), Page(rules.to_html()).text, rules.to_latex().replace("$-$", "-")):
+    for text in (
+        rules.to_markdown(),
+        Page(rules.to_html()).text,
+        rules.to_latex().replace("$-$", "-").replace(r",\par", ","),
+    ):
         assert all(str(clause) in text for sentence in rules.sentences for clause in sentence.clauses)
         assert all(sentence.conclusion in text for sentence in rules.sentences)
 

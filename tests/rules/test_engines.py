@@ -132,6 +132,7 @@ def test_onnx_gives_our_answers_and_fitness(form, task, families, double):
         np.testing.assert_allclose(answers, ours(rules, part), atol=tolerance, rtol=0)
         np.testing.assert_allclose(fitness, rules.fitness(part), atol=tolerance, rtol=0)
     assert b".py" not in content
+    assert not {"CastLike", "ScatterND"} & {node.op_type for node in onnx.load_from_string(content).graph.node}
 
 
 @pytest.mark.parametrize("form", ["added", "averaged", "paper"])

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+from afinn_torch.pages import each_output
 from afinn_torch.rules.page import PrintedTable, one_line
 
 _NAMED = {
@@ -63,7 +64,10 @@ def as_latex(table: PrintedTable) -> str:
         premise = r"\par\hangindent1em AND ".join(map(_escaped, rule.conditions)) or rf"\emph{{{table.unconditional}}}"
         rows.append(" & ".join([rule.number, premise, *map(_figures, (rule.conclusion, *rule.figures))]) + r" \\")
     cells = zip(*(rule.figures for rule in table.rows), strict=True)
-    widths = [min(max(_LETTER * max(map(len, column)), 0.07), 0.24) for column in cells]
+    widths = [
+        min(max(_LETTER * max(len(line) for cell in column for line in each_output(cell)), 0.07), 0.24)
+        for column in cells
+    ]
     hanging = r"raggedright\hangindent1em"
     columns = [(hanging, 0.8 - sum(widths) - 0.017 * len(widths)), ("raggedright", 0.14)]
     columns += [("raggedleft", width) for width in widths]
@@ -87,8 +91,8 @@ def _scale(lines: list[tuple[str, ...]]) -> str:
 
 
 def _figures(text: str) -> str:
-    """With a true minus before a number, and hyphens in names left alone."""
-    return re.sub(r"(?<![^ (])-(?=\d)", "$-$", _escaped(text))
+    """With a true minus before a number, and a line for each class or target."""
+    return re.sub(r"(?<![^ (])-(?=\d)", "$-$", r",\par ".join(map(_escaped, each_output(text))))
 
 
 def _all_fonts(letters: list[str]) -> str:

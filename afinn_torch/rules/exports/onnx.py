@@ -53,7 +53,7 @@ class _Whole(torch.nn.Module):
             return values
         numbers = level_numbers(spec)
         places = values.new_tensor([spec.levels.index(level) - UNKNOWN_LEVEL for level in numbers])
-        codes = ((values[:, None] == values.new_tensor(list(numbers.values()))) * places).sum(1) + UNKNOWN_LEVEL
+        codes = (values[:, None] == values.new_tensor(list(numbers.values()))).double() @ places + UNKNOWN_LEVEL
         if isinstance(spec, NumberInput):
             return torch.where(codes < 0, torch.nan, codes)
         return torch.where(values.isnan(), spec.levels.index(None) if spec.blanks else torch.nan, codes)
@@ -79,7 +79,7 @@ def as_onnx(model: Model, double: bool = False) -> bytes:
                 (torch.zeros(3, len(model.columns), dtype=dtype),),
                 input_names=["inputs"],
                 output_names=["probabilities" if model.classes else "predictions", "fitness"],
-                dynamic_shapes=({0: "rows"},),
+                dynamic_shapes=({0: torch.export.Dim.DYNAMIC},),
                 opset_version=OPSET,
                 custom_translation_table={torch.ops.aten.index_add.default: _index_add(script.opset18)},
                 dynamo=True,
@@ -91,10 +91,14 @@ def as_onnx(model: Model, double: bool = False) -> bytes:
         cause = str(error.__cause__ or error).strip().partition("\n")[0]
         raise InputError(f"ONNX cannot express these rules, whose families are {families}: {cause}") from error
     assert program is not None
+    script.optimizer.fold_constants(program.model)
     script.optimizer.remove_unused_nodes(program.model)
     proto = program.model_proto
     graph = proto.graph
-    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
+    del graph.value_info[:]
+    for port in (*graph.input, *graph.output):
+        port.type.tensor_type.shape.dim[0].dim_param = "rows"
+    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
         del part.metadata_props[:]  # these hold the paths of this machine's source files
     proto.producer_name, proto.producer_version, proto.doc_string = "afinn-torch", "", how_to_read(model)
     facts = model.model_dump(include={"columns", "targets", "classes", "positive", "threshold"})
