@@ -64,6 +64,9 @@ def test_every_waterfall_adds_up_to_the_formulas_answer(task, seed):
         for fall, total in zip(Waterfall.all_of(explanation), wanted, strict=True):
             printed = float(fall.level(fall.base)) + sum(float(fall.change(step)) for step in fall.steps)
             assert printed == pytest.approx(float(fall.level(fall.total))) == round(total, fall.digits)
+            for step in (step for step in fall.steps if step.working):
+                by_hand = math.prod(map(float, step.working.split(" x ")))
+                assert float(fall.change(step)) == pytest.approx(by_hand, abs=0.51 * 10**-fall.digits)
             if task == "binary" and fall.total != fall.threshold:
                 assert (fall.total > fall.threshold) == (answer == rules.positive)
 

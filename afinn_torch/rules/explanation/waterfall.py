@@ -58,13 +58,13 @@ class Waterfall:
         steps, reached, own_digits = [], base, decimals(points[:-1])
         for ground in account.deciding[:-1]:
             if worth := float(ground.sentence.rule.then @ scale):
-                start, reached = reached, round(reached + round(ground.fitness * worth, digits), digits)
+                start, reached = reached, round(reached + round(round(ground.fitness, 2) * worth, digits), digits)
                 steps.append(
                     Step(ground.name, start, reached, ground, f"{ground.fitness:.2f} x {worth:+.{own_digits}f}")
                 )
         if reached != total:
             traces = round(float(account.remainder @ scale), digits)
-            steps.append(Step("Other rules' traces" if traces else "Rounding", reached, total))
+            steps.append(Step("Faint rules, and rounding" if traces else "Rounding", reached, total))
 
         title, threshold, outcome, meaning = f"Points towards {model.targets[k]}", None, "the prediction", ""
         if model.positive is not None and model.threshold is not None:

@@ -35,11 +35,12 @@ class _Whole(torch.nn.Module):
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         model, x = self.model, inputs.double()
         columns = [self._cells(spec, x[:, model.columns.index(spec.name)], inputs.dtype) for spec in model.inputs]
-        cells = torch.stack(columns, 1) if columns else torch.zeros_like(x[:, :1])
+        cells = torch.stack(columns, 1) if columns else x[:, :1]
         if columns and not model.added:
             low, high, fill = (x.new_tensor(limit.tolist()) for limit in self.encoder.limits)
             cells = torch.where(cells.isnan(), fill, cells.maximum(low).minimum(high))
-        firing = self.network.firing(cells)
+        always = torch.ones_like(x[:, :1]).T  # without rules, the network's empty tensors do not export in every torch
+        firing = self.network.firing(cells) if model.rules else torch.cat([0 * always, always])
         answers = self._linked(self.network.outputs_from(firing))
         return answers.to(inputs.dtype), firing[-len(model.all_rules) :].T.to(inputs.dtype)
 
