@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from afinn_features.errors import InputError
 from afinn_torch import RuleBase
 from afinn_torch.rules import file
-from hand_rules import AWKWARD, SHAPES, TASKS, lesions, random_rules, random_table
+from hand_rules import AWKWARD, SHAPES, TASKS, hearts, lesions, random_rules, random_table
 
 REMOVED = object()
 pytestmark = pytest.mark.filterwarnings("ignore::afinn_torch.rules.OutsideTrainingWarning")
@@ -79,9 +79,16 @@ def test_a_fault_is_named_by_rule_and_field(path, place, value, message):
 
 
 def test_a_newer_version_is_named_before_its_unknown_fields(path):
-    path.write_text(json.dumps({"novelty": 1, **lesions().model.model_dump(), "version": 2}))
-    with pytest.raises(InputError, match=r"version is 2; this release reads version 1$"):
+    path.write_text(json.dumps({"novelty": 1, **lesions().model.model_dump(), "version": 3}))
+    with pytest.raises(InputError, match=r"version is 3; this release reads"):
         RuleBase.load(path)
+
+
+def test_a_rule_whose_points_are_edited_loses_its_record(path):
+    model = hearts().model
+    recorded = RuleBase(model.changed(rules=tuple(own.model_copy(update={"cases": 40.0}) for own in model.rules)))
+    rules = edited(recorded, path, ("rules", 0, "then"), [0.1])
+    assert [own.cases for own in rules.model.rules[:2]] == [None, 40]
 
 
 def test_a_sound_edit_takes_effect(path):
