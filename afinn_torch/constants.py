@@ -5,15 +5,17 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Page:
-    """How much a default model may hold."""
+    """How much a default model may hold, and what a learned rule must be like."""
 
     rules: int = 20
     rules_per_class: int = 3
     conditions: int = 4  # in one rule
     classes: int = 4  # that one rule gives points to
-    least_cases: float = 5.0  # that a learned rule covers, and that it leaves out
+    least_cases: float = 5.0  # that it covers, and that it leaves out
     most_covered: float = 0.9  # of the cases; a wider rule is better said by its opposite
-    least_lean: float = 0.5  # standard errors by which those cases differ from all, the way that its points say
+    least_lean: float = 0.3  # standard errors by which its cases differ from all, the way that its points say
+    twins: float = 0.95  # a rule whose firing correlates this much with one on the page is not added to it
+    merged: float = 0.97  # and two that grow this alike become one
 
 
 @dataclass(frozen=True)
@@ -22,28 +24,30 @@ class Price:
 
     rule: float = 0.1  # with its first condition; such rules are cheap to read, and steady
     condition: float = 0.2  # each further one
-    entry: float = 0.2  # points for one more class
-    per_class: float = 0.05  # added to each for every class past two, as a rule can pick the classes that suit it
+    untaught: float = 2.0  # added to each where the targets are raw, as chance alone gains about this
+    raw_power: float = 1.5  # of the raw targets' share in a taught table, for the part of that which is added
     per_case: float = 0.0002  # added to each, so that a large table's page stays short
-    choice: float = 0.3  # for each nat that it takes to name a set of levels
-    untaught: float = 2.0  # added to each where the labels are raw, and chance alone gains about this
-    rp: float = 1.5
+    per_class: float = 0.05  # and for every class past two, as a rule can pick the classes that suit it
+    entry: float = 0.2  # points for one more class
+    choice: float = 0.3  # for each nat that it takes to name a set of levels, or a band
     keeping: float = 0.7  # the share of its price that a part must still earn, so that parts do not come and go
     false_alarms: float = 0.02  # the chance, for each test of a table with no signal, that rules are made of it
 
 
 @dataclass(frozen=True)
 class Prior:
-    """The penalties of added rules: half of each, times a sum of squares."""
+    """The penalties of added rules: half of each, times a sum of squares.
 
-    points: float = 0.35  # in logits, or SDs of the residual
-    tpower: float = 0.0
-    power: float = 0.5
-    refitted_points: float = 1.0  # for how far a refit moves them
+    The first two are for a table of which nothing is explained, and fall with the root of the unexplained share of the
+    targets' variance. So a noisy table gets weak, wide rules and a clean one strong, sharp rules.
+    """
+
+    points: float = 0.35  # in logits, or SDs of the target
     terms: float = 1.0  # how far a term moves from where it was placed, in its own widths, and the log of its widening
-    edge: float = 0.05  # for each case: how far a term reaches past the values that were seen, in its own widths
-    least_unexplained: float = 1e-3  # of the targets' variance, so that a perfect fit still pays for its rules
     blank_step: float = 0.25  # the change in a blank's degree that costs as much as one width
+    refitted_points: float = 1.0  # how far a refit to another cohort moves the points
+    edge: float = 0.05  # for each case: how far a term reaches past the values that were seen, in its own widths
+    least_unexplained: float = 1e-3  # so that a perfect fit still pays for its rules
 
 
 @dataclass(frozen=True)
@@ -52,47 +56,50 @@ class Search:
 
     cuts: tuple[float, ...] = (0.07, 0.2, 0.35, 0.5)  # terms are placed at these quantiles from each end
     tail_step: float = 3.5  # and on into each tail, this many times thinner at a time
-    spans: tuple[float, ...] = (0.4,)  # each rises over this share of the rows to either side of its cut
+    span: float = 0.45  # a term takes its scale from this share of the rows to either side of its cut
+    sharp_span: float = 0.12  # a table too large to be taught is also offered terms with this one
+    reach: float = 1.8  # from a new term's half point to its ends, as a multiple of the distance across its span
     bands: tuple[float, ...] = (0.3, 0.5, 0.7)  # the quantiles at which bands peak
     band_span: float = 0.2
+    band_choice: float = 2.0  # nats; a band has two ends to place, and is harder to read
     few_values: int = 8  # a number with no more values than this is also tried value by value
     many_levels: int = 12  # a category with more must matter as a whole before any of its levels is tried
-    scanned_rows: int = 1500  # candidates are sought on these, drawn by how much they matter
-    judged_rows: int = 20_000  # and judged and refitted on these
-    judged_cells: int = 1_000_000  # rows x columns, which bounds the memory of the search
     columns: int = 400  # of a wider table, those that go best with the target
-    curvature_rows: int = 2000  # and Newton steps scaled by these
-    pool_rows: int = 4000  # as are the moves between rules
-    shortlist: int = 16  # candidates of each length that are judged
-    likeness: float = 2.0  # nats by which the best of many like candidates falls short of the best of unlike ones
-    reach: float = 1.6  # from a new term's half point to its ends, as a share of the distance across its span
-    steps_per_curvature: int = 2  # Newton steps that share one
-    beam: int = 6  # partial rules that are grown by another condition
+    # Rows, drawn by how much they matter where there are more:
+    scanned_rows: int = 1500  # candidates are sought on these
+    pool_rows: int = 4000  # the curvature of moves between rules comes from these
+    curvature_rows: int = 2000  # and that of Newton steps
+    judged_rows: int = 20_000  # gradients and losses come from all of these
+    judged_cells: int = 1_000_000  # rows x columns, which bounds the memory of the search
+    beam: int = 10  # partial rules that are grown by another condition
+    shortlist: int = 24  # candidates of each length that are judged
+    likeness: float = 1.5  # nats by which the best of many like candidates falls short of the best of unlike ones
     moves: int = 5  # rules added or exchanged in one round
-    newton_steps: int = 2  # after each round
+    newton_steps: int = 3  # after each round
     final_steps: int = 4  # after pruning
+    steps_per_curvature: int = 3  # Newton steps that share one
     least_curvature: float = 0.25  # times a row's error; keeps a confident mistake from promising an endless gain
 
 
 @dataclass(frozen=True)
 class Teaching:
-    """The smooth model that stands in for a small table's noisy labels."""
+    """The smooth model that stands in for a small table's noisy targets."""
 
-    most_rows: int = 1500  # a larger table speaks for itself
     least_rows: int = 20
-    least_gain: float = 3.5  # on held-out rows, over knowing nothing
-    emphasis: float = 0.7  # the power of a column's relevance by which it counts in the kernels on all columns
-    focus: float = 1.0  # and in the one on relevant columns alone
-    focus_reach: float = 0.5
-    focus_noise: float = 0.3
-    reaches: tuple[float, ...] = (0.25, 1.0)
-    noise: float = 0.1
-    sum_noise: float = 1.0
-    clear_cut: float = 0.08
-    made_up_share: float = 0.7
+    most_rows: int = 1500  # a larger table speaks for itself
+    least_gain: float = 6.0  # on held-out rows, over knowing nothing; half of it where some column plainly matters
     worth: float = 2000  # beside the real targets, the teacher's count as this many rows
-    made_up_rows: int = 1500
+    made_up_rows: int = 1500  # at least
+    made_up_share: float = 0.7  # of the teacher's weight; the rest is on the real rows
     swapped: float = 0.3  # the share of a made-up row's cells that come from another row
+    # Its members. Noise is a variance, beside a kernel of about 1; decay is of the kernel, with squared distance.
+    sum_noise: float = 1.0  # a sum over the columns
+    decays: tuple[float, ...] = (0.25, 1.0)  # smooth functions of all columns together
+    smooth_noise: float = 0.1
+    emphasis: float = 0.7  # the power of a column's relevance by which it counts in those
+    focus_decay: float = 0.5  # a sum and a smooth function, of the relevant columns alone
+    focus_noise: float = 0.3
+    clear_cut: float = 0.08  # the share of the variance that a threshold must explain to be a feature of its own
 
 
 @dataclass(frozen=True)

@@ -120,12 +120,14 @@ class Loss:
     @property
     def point_stiffness(self) -> float:
         """The prior's second derivative in a rule's points."""
-        return (PRIOR.points * self.unexplained**PRIOR.power if self.earlier_points is None else PRIOR.refitted_points) / self.spread
+        return (
+            PRIOR.points * self.unexplained**0.5 if self.earlier_points is None else PRIOR.refitted_points
+        ) / self.spread
 
     @property
     def term_stiffness(self) -> float:
         """And in a term's offsets. Like that in points it follows the noise, so a clean table gets sharp, strong rules."""
-        return PRIOR.terms * self.unexplained**PRIOR.tpower
+        return PRIOR.terms * self.unexplained**0.5
 
     @property
     def edge_stiffness(self) -> float:

@@ -8,6 +8,7 @@ from torch.nn import functional
 
 from afinn_torch.callbacks.base import StructureCallback
 from afinn_torch.data.cases import Cases
+from afinn_torch.fitting.truth import correlations
 from afinn_torch.network import AFINN
 
 CONSEQUENT_TOLERANCE = 0.2  # of averaged rules, as a share of the range of all consequents
@@ -20,7 +21,7 @@ class RuleMerging(StructureCallback):
     their weighted mean.
 
     Args:
-        similarity: the cosine between two rules' firings from which they count as the same.
+        similarity: from which two rules count as the same: the correlation of their firings, or if averaged the cosine.
     """
 
     def __init__(self, similarity: float = 0.98, *, times: Sequence[float] = (0.3, 0.5, 0.7), **where: Any) -> None:
@@ -33,14 +34,14 @@ class RuleMerging(StructureCallback):
             return
         firing, points = network.firing(sample.inputs)[slots].clamp_min(1e-15), network.points[slots]
         masses = firing @ sample.weights
-        if network.added:  # the base takes up whatever two rules have in common everywhere
-            firing = firing - (masses / sample.weights.sum())[:, None]
-            agree = (points[:, None].sign() == points.sign()).all(2)
+        if network.added:  # a rule and its opposite say the same, as the base takes up the difference
+            likeness = correlations(firing, sample.weights)
+            pairs = likeness.abs() >= self.similarity
         else:
             extent = (network.points.amax(0) - network.points.amin(0)).max()
             agree = ((points[:, None] - points).abs() <= CONSEQUENT_TOLERANCE * extent).all(2)
-        direction = functional.normalize(firing * sample.weights.sqrt(), dim=1)
-        pairs = (direction @ direction.T >= self.similarity) & agree
+            direction = functional.normalize(firing * sample.weights.sqrt(), dim=1)
+            pairs = (direction @ direction.T >= self.similarity) & agree
         mass = dict(zip(slots.tolist(), masses.tolist(), strict=True))
 
         merged: list[int] = []
@@ -48,16 +49,23 @@ class RuleMerging(StructureCallback):
             if not set(pair) & set(merged):
                 leaves, stays = sorted(pair, key=mass.__getitem__)
                 if network.added:
-                    network.consequents[stays] += network.points[leaves]
-                    network.consequents[-1] += (
-                        network.points[leaves] * (mass[leaves] - mass[stays]) / sample.weights.sum()
-                    )
+                    _hand_over(network, sample, stays, leaves)
                 else:
                     _move_towards(network, stays, leaves, mass[leaves] / (mass[leaves] + mass[stays]))
                     mass[stays] += mass[leaves]
                 merged.append(leaves)
         if merged:
             network.remove_rules(merged)
+
+
+def _hand_over(network: AFINN, sample: Cases, stays: int, leaves: int) -> None:
+    """The points that one rule and the base need to stand in for the other, by least squares."""
+    firing, shares = network.firing(sample.inputs)[[stays, leaves]], sample.weights / sample.weights.sum()
+    means = firing @ shares
+    variance, covariance = (firing - means[:, None]) @ ((firing[0] - means[0]) * shares)
+    points = network.points[leaves] * (network.points[stays] != 0)
+    network.consequents[stays] += points * covariance / variance
+    network.consequents[-1] += network.points[leaves] * means[1] - points * means[0] * covariance / variance
 
 
 def _move_towards(network: AFINN, stays: int, leaves: int, share: float) -> None:

@@ -8,14 +8,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from afinn_torch.constants import PRICE, SEARCH, raw_share
+from afinn_torch.constants import PAGE, PRICE, SEARCH, raw_share
 from afinn_torch.data.cases import Cases
-from afinn_torch.fitting.exchange import Pool, Selection
+from afinn_torch.data.encoding import Floats
+from afinn_torch.fitting.exchange import Mask, Pool, Selection
 from afinn_torch.fitting.newton import refit, telling_rows
 from afinn_torch.fitting.rounding import Column, rounded
 from afinn_torch.fitting.search import Candidate, Search
 from afinn_torch.fitting.standing import Standing
-from afinn_torch.fitting.truth import covered, limit_points, observed_signs, with_directions
+from afinn_torch.fitting.truth import correlations, covered, limit_points, surprise, observed_signs, with_directions
 from afinn_torch.fitting.vocabulary import Vocabulary, choice_of
 from afinn_torch.network import AFINN, Condition, Rule
 from afinn_torch.objectives import CrossEntropy, Loss
@@ -35,7 +36,7 @@ class Prices:
     @classmethod
     def of(cls, cases: Cases, loss: Loss, factor: float) -> "Prices":
         """`factor` is on them all."""
-        raw = 1 if cases.observed is None else raw_share(int((~cases.observed[:, 0].isnan()).sum())) ** PRICE.rp
+        raw = 1 if cases.observed is None else raw_share(int((~cases.observed[:, 0].isnan()).sum())) ** PRICE.raw_power
         each = PRICE.per_case * loss.n_cases + PRICE.untaught * raw
         each += PRICE.per_class * max(0, cases.targets.shape[1] - 2)
         unit = factor * loss.nat
@@ -130,9 +131,11 @@ class _Round:
         costs += 1e6 * standing.loss.noise * (1 + standing.loss.n_cases) * np.maximum(sizes - max_conditions, 0)
         if self.vocabulary and not standing.conditions and standing.cases.observed is None:
             signs[self.n_fixed :] *= bool(self._beats_chance(sizes, choices, self.vocabulary))
-        return Pool(signs.T.cpu().double().numpy(), costs, prices.entry, self.n_fixed, room)
+        return Pool(
+            signs.T.cpu().double().numpy(), costs, prices.entry, self.n_fixed, room, self._twins(), self._loss_at
+        )
 
-    def _noisiness(self) -> "np.ndarray | float":
+    def _noisiness(self) -> Floats | float:
         """How much noisier than the rest each rule's cases are, so that a few wild targets buy no rule."""
         standing = self.standing
         if isinstance(standing.loss.objective, CrossEntropy):
@@ -141,20 +144,30 @@ class _Round:
         squares, errors = self.firing.square() * weights, (targets - standing.outputs).square().mean(1)
         return (squares @ errors / (squares.sum(1) + 1e-9) / standing.loss.noise).clamp_min(1).cpu().numpy()
 
-    def _beats_chance(self, sizes: np.ndarray, choices: np.ndarray, vocabulary: Vocabulary) -> bool:
+    def _beats_chance(self, sizes: Floats, choices: Floats, vocabulary: Vocabulary) -> bool:
         """Whether some candidate's cases differ from the rest by more than the best of so many would by luck."""
-        standing, loss = self.standing, self.standing.loss
-        covering = covered(self.firing).to(self.firing.dtype)
-        weights, total = standing.cases.weights, standing.cases.weights.sum()
-        inside = covering @ weights
-        evidence = 0.0
-        for part, count in ((covering, inside[:, None]), (1 - covering, (total - inside)[:, None])):
-            seen = part @ (standing.cases.targets * weights[:, None]) / count.clamp_min(1e-9)
-            expected = part @ (loss.objective.mean(standing.outputs) * weights[:, None]) / count.clamp_min(1e-9)
-            evidence = evidence + count * _divergence(seen, expected, isinstance(loss.objective, CrossEntropy))
-        nats = torch.as_tensor(evidence).amax(1).cpu().numpy() / loss.noise / self._noisiness() / max(loss.strength, 1)
+        standing = self.standing
+        errors = standing.cases.targets - standing.loss.objective.mean(standing.outputs)
+        nats = surprise(covered(self.firing), errors, standing.cases.weights).cpu().numpy() / max(
+            standing.loss.strength, 1
+        )
         tried = sizes * math.log(max(len(vocabulary.entries), 2)) + choices + math.log(standing.network.n_outputs)
         return bool((nats > tried - math.log(PRICE.false_alarms) - SEARCH.likeness)[self.n_fixed :].any())
+
+    def _loss_at(self, points: Floats) -> float:
+        standing, used = self.standing, np.flatnonzero(points.any(0))
+        outputs = standing.stated_outputs + (self.firing.new_tensor(points[:, used]) @ self.firing[used]).T
+        return (
+            float(standing.loss.of_cases(outputs, standing.cases)) * standing.loss.n_cases
+            + standing.ridge * np.square(points[:, 1:]).sum() / 2
+        )
+
+    def _twins(self) -> Mask:
+        """(rules, rules): the pairs that say nearly the same, or nearly each other's opposite."""
+        likeness = correlations(
+            self.firing[:, : SEARCH.curvature_rows], self.standing.cases.weights[: SEARCH.curvature_rows]
+        )
+        return np.asarray((likeness.abs() >= PAGE.twins).cpu().numpy())
 
     def _quadratic(self, pool: Pool) -> Selection:
         standing, points = self.standing, self.standing.network.points[self.standing.live_slots]
@@ -195,13 +208,6 @@ class _Round:
         slots = list(staying.values())
         network.consequents[slots] = network.consequents.new_tensor(points[list(staying)])
         network.point_limits[0, slots], network.point_limits[1, slots] = -math.inf, math.inf
-
-
-def _divergence(seen: Tensor, expected: Tensor, shares: bool) -> Tensor:
-    if not shares:
-        return (seen - expected).square() / 2
-    seen, expected = seen.clamp(0, 1), expected.clamp(1e-6, 1 - 1e-6)
-    return torch.xlogy(seen, seen / expected) + torch.xlogy(1 - seen, (1 - seen) / (1 - expected))
 
 
 def round_terms(network: AFINN, cases: Cases, loss: Loss) -> None:

@@ -3,7 +3,9 @@
 The loss is taken as quadratic, for each output on its own, so a move is one sweep of a small matrix.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +14,7 @@ from afinn_torch.constants import PAGE
 from afinn_torch.data.encoding import Floats
 
 Mask = NDArray[np.bool_]
+_TRIED = 6  # of the best moves, as one can turn another rule's sign, or lose by the exact loss
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,8 @@ class Pool:
     entry_price: float  # for each output past a rule's first
     n_fixed: int
     room: int  # for rules beyond the fixed ones
+    twins: Mask  # (rules, rules): those that may not stand on one page
+    loss_at: Callable[[Floats], float]  # the exact loss for (outputs, rules) points
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,11 @@ class Selection:
         return float(
             self.pool.prices[chosen].sum() + self.pool.entry_price * (self.scoring[:, chosen].sum() - len(chosen))
         )
+
+    @cached_property
+    def exact(self) -> float:
+        """The exact loss with the price. Where classes are far apart the quadratic one is flat, and any rule looks idle."""
+        return self.pool.loss_at(self.points) + self.price
 
     def toggled(self, which: Mask) -> "Selection":
         """With these (outputs, rules) points brought into use, or out of it."""
@@ -104,6 +114,9 @@ class Selection:
         total = np.where(picked.any(0), np.where(picked, gains, 0).sum(0) + pool.entry_price - pool.prices, -np.inf)
 
         again = total[own, chosen]
+        twins = pool.twins[chosen]
+        clashes = twins.sum(0) + pool.twins[1 : pool.n_fixed].sum(0)
+        total[np.vstack([clashes - twins, clashes]) > 0] = -np.inf
         total[:, chosen] = total[:, : pool.n_fixed] = -np.inf
         total[own, chosen], total[:-1, 0], picked[:, :, 0] = again, 0, False
         if len(chosen) >= pool.room:
@@ -123,17 +136,25 @@ class Selection:
         best = self.truthful()
         while len(best.chosen) > self.pool.room:
             gains, picked = best.moves()
-            best = best.moved(int(gains[:-1, 0].argmax()), 0, picked[:, 0, 0])
+            weakest = np.argsort(-gains[:-1, 0])[:_TRIED].tolist()
+            best = min((best.moved(k, 0, picked[:, 0, 0]) for k in weakest), key=lambda trial: trial.exact)
         for _ in range(most_moves):
-            gains, picked = best.moves()
-            for place in np.argsort(-gains, None)[:4].tolist():  # a move can turn another rule's sign, and so lose
-                leaving, coming = divmod(place, gains.shape[1])
-                if not gains[leaving, coming] > least_gain:
-                    return best
-                trial = best.moved(leaving, coming, picked[:, leaving, coming])
-                if trial.gain - trial.price > best.gain - best.price + least_gain:
-                    best = trial
-                    break
-            else:
+            if (better := best._better(least_gain)) is None:
                 break
+            best = better
         return best
+
+    def _better(self, least_gain: float) -> "Selection | None":
+        gains, picked = self.moves()
+        for _ in range(_TRIED):
+            leaving, coming = divmod(int(gains.argmax()), gains.shape[1])
+            if not gains[leaving, coming] > least_gain:
+                break
+            trial = self.moved(leaving, coming, picked[:, leaving, coming])
+            only_adds = not (self.scoring & ~trial.scoring).any()
+            if trial.gain - trial.price > self.gain - self.price + least_gain and (
+                only_adds or trial.exact < self.exact
+            ):
+                return trial
+            gains[leaving, coming if leaving == len(gains) - 1 else slice(None)] = -np.inf
+        return None

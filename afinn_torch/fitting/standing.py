@@ -41,3 +41,4 @@ class Standing:
         # The base, the given rules whose points are fitted, and the learned rules.
         self.live_slots = [network.n_rules, *self.refitted, *self.conditions]
         self.live_firing = self.firing[self.live_slots]
+        self.stated_outputs = self.outputs - (network.points[self.live_slots].T @ self.live_firing).T

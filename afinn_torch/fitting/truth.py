@@ -28,8 +28,34 @@ def observed_signs(firing: Tensor, cases: Cases, *, learned: Tensor | bool = Tru
     counts, lean = covering @ weights, covering @ (centred * weights[:, None])
     error = ((weights @ centred.square() / total) * (counts * (1 - counts / total)).clamp_min(0)[:, None]).sqrt()
     least = min(PAGE.least_cases, float(total) / 8) - 1e-3
-    enough = ((counts >= least) & (counts <= min(total - least, PAGE.most_covered * total)))[:, None] & (lean.abs() > PAGE.least_lean * error)
+    enough = ((counts >= least) & (counts <= min(total - least, PAGE.most_covered * total)))[:, None] & (
+        lean.abs() > PAGE.least_lean * error
+    )
     return lean.sign() * (enough | ~torch.as_tensor(learned, device=firing.device).reshape(-1, 1))
+
+
+def surprise(covering: Tensor, errors: Tensor, weights: Tensor) -> Tensor:
+    """(rules,): minus the log of Chernoff's bound on the chance that random cases would have such (rows, outputs) errors.
+
+    The bound uses the errors' own distribution, so it holds for a rare class and for a heavy tail.
+    """
+    shares = weights / weights.sum()
+    errors = errors - shares @ errors
+    errors = errors / (shares @ errors.square()).sqrt().clamp_min(1e-12)
+    tilts = 1.3 ** torch.arange(-16, 10).to(errors)
+    tilts = torch.cat([tilts, -tilts])
+    log_moments = torch.stack([(own[:, None] * tilts + shares.log()[:, None]).logsumexp(0) for own in errors.T])
+    inside = covering.to(errors) * weights
+    sums, counts = (inside @ errors)[..., None], inside.sum(1)[:, None, None]
+    sides = (sums * tilts - counts * log_moments, -sums * tilts - (weights.sum() - counts) * log_moments)
+    return (sides[0].amax(2).clamp_min(0) + sides[1].amax(2).clamp_min(0)).amax(1)
+
+
+def correlations(firing: Tensor, weights: Tensor) -> Tensor:
+    """(rules, rules), over the rows; 0 for a rule that fires alike in all."""
+    centred = (firing - (firing @ weights / weights.sum())[:, None]) * weights.sqrt()
+    directions = centred / centred.norm(dim=1, keepdim=True).clamp_min(1e-2)
+    return directions @ directions.T
 
 
 def directed_sign(conditions: Mapping[int, Condition], directions: Sequence[int]) -> int | None:

@@ -8,7 +8,7 @@ import torch
 from scipy.special import chdtrc
 from torch import Tensor
 
-from afinn_torch.constants import PAGE, PRICE, SEARCH
+from afinn_torch.constants import PAGE, PRICE, SEARCH, TEACHING
 from afinn_torch.data.cases import Cases
 from afinn_torch.data.encoding import Floats
 from afinn_torch.membership import MembershipFunction
@@ -28,13 +28,16 @@ class Vocabulary:
         self.cases = cases
         lines = cases.inputs.T.cpu().double().numpy()
         targets, weights = (part.cpu().double().numpy() for part in cases.outcomes())
-        real = weights > 0
+        real, spans = (
+            weights > 0,
+            [SEARCH.span, *[SEARCH.sharp_span] * (cases.observed is None and cases.size > TEACHING.most_rows)],
+        )
         entries: list[tuple[int, Entry]] = []
         for i, line in enumerate(lines[:, real]):
             if i in network.levels:
                 own = _level_entries(line, network.levels[i], targets[real], weights[real])
             else:
-                own = _number_entries(line, network.families[i], bool(network.directions[i]))
+                own = _number_entries(line, network.families[i], bool(network.directions[i]), spans)
             entries += [(i, entry) for entry in own]
         self.entries = [entry for _, entry in entries]
         self.features = torch.tensor([i for i, _ in entries], dtype=torch.long, device=cases.inputs.device)
@@ -82,14 +85,16 @@ def degrees_of(like: AFINN, conditions: list[tuple[int, Condition]], inputs: Ten
 
 
 def choice_of(condition: Condition, n_levels: int | None) -> float:
-    """The nats that it takes to name a set of levels, beyond those for a single level."""
+    """The nats that it takes to name a set of levels, beyond those for a single level; or a band."""
+    if isinstance(condition, Term) and condition.side is None:
+        return SEARCH.band_choice
     if not isinstance(condition, Levels) or n_levels is None:
         return 0.0
     size = len(condition.codes - {UNKNOWN_LEVEL})
     return max(0.0, math.log(math.comb(n_levels, size) / n_levels))
 
 
-def _number_entries(line: Floats, family: MembershipFunction, directed: bool) -> Iterator[Entry]:
+def _number_entries(line: Floats, family: MembershipFunction, directed: bool, spans: list[float]) -> Iterator[Entry]:
     values, counts = np.unique(line[~np.isnan(line)], return_counts=True)
     n, least = counts.sum(), min(PAGE.least_cases, len(line) / 8)
     if least <= len(line) - n <= len(line) - least:
@@ -111,9 +116,9 @@ def _number_entries(line: Floats, family: MembershipFunction, directed: bool) ->
     # A cut inside a block of tied values at either end moves off it, or nothing would lie beyond.
     cuts = cuts.clip(0.7 * ranks[0] + 0.3 * ranks[1], 0.7 * ranks[-1] + 0.3 * ranks[-2])
     found: dict[tuple[float, float], float] = {}
-    for span in SEARCH.spans:
-        spans = np.minimum(span, 1.5 * np.minimum(cuts, 1 - cuts))
-        below, middles, above = np.interp([cuts - spans, cuts, cuts + spans], ranks, values)
+    for span in spans:
+        across = np.minimum(span, 1.5 * np.minimum(cuts, 1 - cuts))
+        below, middles, above = np.interp([cuts - across, cuts, cuts + across], ranks, values)
         room = np.minimum(middles - values[0], values[-1] - middles)
         # The geometric mean of the two sides, bounded by the nearer one, so that a far code or tail sets no scale.
         near, far = np.sort([middles - below, above - middles], 0)

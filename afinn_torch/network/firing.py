@@ -36,7 +36,9 @@ class FiringSlots(RuleSlots):
     def firing_from(self, log_firing: Tensor) -> Tensor:
         """`firing`, from `log_firing`."""
         if self.added:
-            return functional.threshold(functional.hardtanh(log_firing, _LOG_FAINTEST - 1, 1.0).exp(), math.exp(_LOG_FAINTEST), 0.0)
+            return functional.threshold(
+                functional.hardtanh(log_firing, _LOG_FAINTEST - 1, 1.0).exp(), math.exp(_LOG_FAINTEST), 0.0
+            )
         # Far from every rule the logs are large, and only their differences may be rounded.
         return (log_firing - log_firing.detach().amax(0)).to(self.consequents.dtype).softmax(0)
 
@@ -132,7 +134,9 @@ class FiringSlots(RuleSlots):
     def _log_levels(self, codes: Tensor, at: slice) -> Tensor:
         start, count = self.level_spans.index_select(1, self.wiring.features[at])[..., None].to(codes.dtype)
         logs = (1 - self.met_levels.index_select(0, self.wiring.slots[at]).to(codes.dtype)) * EXCLUDED
-        return logs.gather(1, (torch.minimum(codes.nan_to_num(UNKNOWN_LEVEL).clamp_min(UNKNOWN_LEVEL), count) + (start + 1)).long())
+        return logs.gather(
+            1, (torch.minimum(codes.nan_to_num(UNKNOWN_LEVEL).clamp_min(UNKNOWN_LEVEL), count) + (start + 1)).long()
+        )
 
 
 def _may_have_blanks(values: Tensor) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 import torch
 from torch import Tensor
 
-from afinn_torch.constants import TEACHING
+from afinn_torch.constants import PRICE, TEACHING
 from afinn_torch.data.cases import Cases
 
 _KNOTS = (0.2, 0.4, 0.6, 0.8)  # a number also counts as a step of this width at each of these quantiles
@@ -18,6 +18,7 @@ class Basis:
 
     def __init__(self, cases: Cases, levels: Mapping[int, int]) -> None:
         self._cases, self._levels = cases, levels
+        self.least_gain = TEACHING.least_gain  # `kernels` looks at the targets, and allows here for what that may gain
         self._numbers = [i for i in range(cases.inputs.shape[1]) if i not in levels]
         shares = cases.weights / cases.weights.sum()
         centred = cases.targets - shares @ cases.targets
@@ -47,7 +48,12 @@ class Basis:
         steps = [((ranks - knot) / _KNOTS[0]).clamp(-0.5, 0.5) * ~blank / 2 for knot in _KNOTS]
         cuts, clear = self._best_cuts(ordered, order)
         steps.append(((known > cuts) & ~blank)[clear].float())
-        return torch.cat(straight), torch.cat(columns), torch.cat(steps), torch.cat([numbers.repeat(len(_KNOTS)), numbers[clear]])
+        return (
+            torch.cat(straight),
+            torch.cat(columns),
+            torch.cat(steps),
+            torch.cat([numbers.repeat(len(_KNOTS)), numbers[clear]]),
+        )
 
     def kernels(self, features: tuple[Tensor, Tensor, Tensor, Tensor], n: int) -> Iterator[tuple[Tensor, float]]:
         """(all rows, real rows) kernels, each with its noise: a sum over columns, and smooth functions of them all."""
@@ -58,8 +64,16 @@ class Basis:
         squares = ((both[:, :n] * self._shares) @ self._targets).square().mean(1) / spreads.clamp_min(1e-9) * n
         # Only what is beyond chance counts, or the held-out predictions would know their own targets.
         beyond = (squares - 2 * math.log(len(squares)) / math.sqrt(self._targets.shape[1])).clamp_min(0)
+        best, bar = float(squares.max()) / 2, math.log(len(squares) / PRICE.false_alarms)
+        self.least_gain = TEACHING.least_gain / 2 if best > bar else TEACHING.least_gain + best * bool(beyond.any())
+        beyond[: len(straight)] = torch.maximum(
+            beyond[: len(straight)], self._joint_relevance(both[: len(straight), :n])
+        )
         relevance = torch.zeros(self._cases.inputs.shape[1]).scatter_reduce(0, owners, beyond, "amax")[owners]
-        for emphasis, reaches in (((1 + relevance / 4) ** TEACHING.emphasis, TEACHING.reaches), (relevance**TEACHING.focus, None)):
+        for emphasis, decays in (
+            ((1 + relevance / 4) ** TEACHING.emphasis, TEACHING.decays),
+            (relevance, None),
+        ):
             size = (emphasis * spreads)[: len(straight)].sum()
             if size > 1e-9:
                 scaled = (both * (emphasis / size).sqrt()[:, None])[emphasis > 0]
@@ -68,17 +82,30 @@ class Basis:
                 lengths = near.square().sum(0)
                 distances = (lengths[:, None] + lengths[:n] - 2 * products).clamp_min(0)
                 added = torch.addmm(products + 1, scaled[len(near) :].T, scaled[len(near) :, :n])
-                if reaches is None:
-                    yield added + (distances * -TEACHING.focus_reach).clamp_min(-30).exp(), TEACHING.focus_noise
+                if decays is None:
+                    yield added + (distances * -TEACHING.focus_decay).clamp_min(-30).exp(), TEACHING.focus_noise
                     continue
                 yield added, TEACHING.sum_noise
-                for reach in reaches:
-                    yield (distances * -reach).clamp_min(-30).exp() + 1, TEACHING.noise
+                for decay in decays:
+                    yield (distances * -decay).clamp_min(-30).exp() + 1, TEACHING.smooth_noise
+
+    def _joint_relevance(self, centred: Tensor) -> Tensor:
+        """For each feature, how far its best product with another goes with what neither explains alone, beyond chance."""
+        weighted, n = centred * self._shares, centred.shape[1]
+        gram = weighted @ centred.T
+        left = self._targets - centred.T @ torch.linalg.solve(gram + torch.eye(len(gram)) / n, weighted @ self._targets)
+        left = left[:, left.square().sum(0).argmax()]
+        spreads = (weighted * centred * left.square()) @ centred.square().T
+        squares = (((weighted * left) @ centred.T).square() / spreads.clamp_min(1e-12) * n).fill_diagonal_(0)
+        return (squares.amax(1) - 2 * math.log(len(gram) ** 2 / PRICE.false_alarms)).clamp_min(0)
 
     def _best_cuts(self, ordered: Tensor, order: Tensor) -> tuple[Tensor, Tensor]:
         """For each number, the threshold that best splits the targets, and whether it clearly does."""
         n = ordered.shape[1]
-        sums, shares = (self._targets * self._shares[:, None])[order].cumsum(1)[:, :-1], self._shares[order].cumsum(1)[:, :-1]
+        sums, shares = (
+            (self._targets * self._shares[:, None])[order].cumsum(1)[:, :-1],
+            self._shares[order].cumsum(1)[:, :-1],
+        )
         squares = sums.square().amax(2) / (shares * (1 - shares)).clamp_min(5 / n) * n
         best, places = (squares * (ordered.diff() > 0)).max(1, keepdim=True)
         cuts = (ordered.gather(1, places) + ordered.gather(1, places + 1)) / 2

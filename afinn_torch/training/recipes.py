@@ -65,7 +65,12 @@ def _added_recipe(config: Config, network: AFINN, loss: Loss, cases: Cases, clas
         shares = (cases.weights @ cases.targets / cases.weights.sum()).clamp(1e-6, 1 - 1e-6)
         network.consequents.detach()[-1] = shares.logit() if link == "logistic" else shares.log() - shares.log().mean()
     limit = config.max_conditions
-    callbacks = [RuleCreation(limit), RuleMerging(times=(0.6,)), RulePruning(network.n_rules, limit), RuleRounding()]
+    callbacks = [
+        RuleCreation(limit),
+        RuleMerging(PAGE.merged, times=(0.5, 0.6, 0.7)),
+        RulePruning(network.n_rules, limit),
+        RuleRounding(),
+    ]
     adam = partial(torch.optim.Adam, lr=config.learning_rate, eps=LOOP.stillness, fused=True)
     tuning = Tuning(resolved(config.optimizer, "optimizer", later=True) or adam)
     batch_rows = config.batch_size or LOOP.batch_rows

@@ -34,7 +34,7 @@ def taught(cases: Cases, levels: Mapping[int, int], objective: Objective) -> Cas
     ]
     held_out, everywhere = (torch.stack(part) for part in zip(*fits, strict=True))
     blend, offsets, gain = _blend(held_out, cases, objective)
-    if gain < TEACHING.least_gain:
+    if gain < basis.least_gain:
         return cases
 
     soft = objective.mean(torch.tensordot(blend, everywhere, 1) + offsets)
@@ -79,7 +79,7 @@ def _blend(held_out: Tensor, cases: Cases, objective: Objective) -> tuple[Tensor
     mean = weights @ targets / weights.sum()
     classify = isinstance(objective, CrossEntropy)
     if classify:
-        mean = (mean.logit(1e-6) if n_outputs == 1 else mean.clamp_min(1e-6).log())
+        mean = mean.logit(1e-6) if n_outputs == 1 else mean.clamp_min(1e-6).log()
     start = torch.cat([mean.new_zeros(n_members), mean])
 
     def loss(values: Tensor) -> float:
@@ -90,10 +90,14 @@ def _blend(held_out: Tensor, cases: Cases, objective: Objective) -> tuple[Tensor
     now = before
     for _ in range(_BLEND_STEPS):
         expected = objective.mean(torch.tensordot(values, design, 1))
-        slope = design.flatten(1) @ ((expected - targets) * weights[:, None]).flatten() + _BLEND_RIDGE * (values - start)
+        slope = design.flatten(1) @ ((expected - targets) * weights[:, None]).flatten() + _BLEND_RIDGE * (
+            values - start
+        )
         several = classify and n_outputs > 1
         spread = design - (design * expected).sum(2, keepdim=True) if several else design
-        scaled = (spread * ((expected if several else objective.variance(expected)) * weights[:, None]).sqrt()).flatten(1)
+        scaled = (spread * ((expected if several else objective.variance(expected)) * weights[:, None]).sqrt()).flatten(
+            1
+        )
         bend = (scaled @ scaled.T).numpy() + _BLEND_RIDGE * np.eye(len(values))
         change = _bounded_step(bend, slope.numpy(), values[:n_members].numpy())
         trials = [(loss(trial), trial) for trial in [values + torch.from_numpy(change)]]
