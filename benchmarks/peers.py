@@ -6,13 +6,15 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import torch
+from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler, StandardScaler
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 
 
 class PyTSK:
@@ -68,10 +70,6 @@ def _path_lengths(node, depth=0):
     return depth if node.left is None else _path_lengths(node.left, depth + 1) + _path_lengths(node.right, depth + 1)
 
 
-def _cart_conditions(model, X):
-    return int((model.tree_.compute_node_depths() - 1)[model.tree_.children_left < 0].sum())
-
-
 def _boosting_conditions(model, X):
     nodes = np.concatenate([tree.nodes for stage in model._predictors for tree in stage])
     return int(nodes["depth"][nodes["is_leaf"] == 1].sum())
@@ -82,13 +80,46 @@ def _ex_fuzzy_conditions(model, X):
     return int(sum((np.asarray(rule.antecedents) >= 0).sum() for rule in rules))
 
 
-# name: (how to make it, how to count the conditions in all its rules)
+def ebm():
+    from interpret.glassbox import ExplainableBoostingClassifier
+
+    return ExplainableBoostingClassifier(interactions=0, outer_bags=4, max_rounds=2000, n_jobs=1)
+
+
+def as_numbers(train, test):
+    """For peers that take only numbers: categories one-hot, and blanks filled with the median and flagged."""
+    coder = make_column_transformer(
+        (SimpleImputer(strategy="median", add_indicator=True), make_column_selector(dtype_include="number")),
+        remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
+    )
+    return coder.fit_transform(train), coder.transform(test)
+
+
+def as_categories(train, test):
+    text = train.select_dtypes(exclude="number")
+    kinds = {name: pd.CategoricalDtype(column.dropna().unique()) for name, column in text.items()}
+    return train.astype(kinds), test.astype(kinds)
+
+
+def as_they_are(train, test):
+    return train, test
+
+
+# name: (how to make it, how it takes a table, how to count the conditions in all its rules)
 PEERS = {
-    "HistGradientBoosting": (lambda: HistGradientBoostingClassifier(random_state=0), _boosting_conditions),
-    "PyTSK": (PyTSK, lambda model, X: 4 * X.shape[1]),
-    "highFIS": (highfis, lambda model, X: 3 * X.shape[1]),
-    "ex-fuzzy": (ex_fuzzy, _ex_fuzzy_conditions),
-    "FIGS": (figs, lambda model, X: sum(map(_path_lengths, model.trees_))),
-    "CART, 16 leaves": (lambda: DecisionTreeClassifier(max_leaf_nodes=16, random_state=0), _cart_conditions),
-    "logistic regression": (lambda: make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000)), None),
+    "HistGradientBoosting": (
+        lambda: HistGradientBoostingClassifier(random_state=0),
+        as_categories,
+        _boosting_conditions,
+    ),
+    "logistic regression": (
+        lambda: make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000)),
+        as_numbers,
+        None,
+    ),
+    "EBM": (ebm, as_they_are, None),
+    "FIGS": (figs, as_numbers, lambda model, X: sum(map(_path_lengths, model.trees_))),
+    "PyTSK": (PyTSK, as_numbers, lambda model, X: 4 * X.shape[1]),
+    "highFIS": (highfis, as_numbers, lambda model, X: 3 * X.shape[1]),
+    "ex-fuzzy": (ex_fuzzy, as_numbers, _ex_fuzzy_conditions),
 }

@@ -1,6 +1,9 @@
-"""Accuracy, readability and fit time on the public tables, beside the peers, on one thread.
+"""Accuracy, truth, steadiness and fit time on the public tables, beside the peers, in CPU time on one thread.
 
-AFINN_DATA=... python benchmarks/tables.py [peers] [families] [regression] [large] [--chart FILE]
+AFINN_DATA=... python benchmarks/tables.py [accuracy] [regression] [steadiness] [families] [large]
+    [--peers NAME ...] [--results FILE] [--chart FILE]
+
+With --results, each model's folds are kept in that CSV file, and a peer that is already there is not run again.
 """
 
 import argparse
@@ -18,106 +21,150 @@ from matplotlib.figure import Figure
 from sklearn.datasets import make_classification
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import RidgeCV
-from sklearn.metrics import balanced_accuracy_score, log_loss
+from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import KFold, StratifiedKFold, cross_val_score
 from threadpoolctl import threadpool_limits
 
 from afinn_torch import AFINNClassifier, AFINNRegressor
-from peers import PEERS
+from afinn_torch.metrics import binary_figures
+from afinn_torch.rules.records import opposes
+from peers import PEERS, as_they_are
 
 OURS = "afinn-torch"
+KINDS = ("mixed", "classification")
 FAMILIES = ("gaussian", "two_sided_gaussian", "bell", "triangular", "trapezoidal", "sigmoid")
+# Every third table of each folder. No constant of the learner was chosen by its accuracy on these.
+UNTUNED = ("glass", "magic", "spambase", "yeast", "contraception", "german_credit", "page_blocks", "diabetes")
 
 
 def read_tables(kind):
     for path in sorted(Path(os.environ["AFINN_DATA"], "tables", kind).glob("*.csv")):
         frame = pd.read_csv(path)
-        yield path.stem, frame.drop(columns="target").to_numpy(float), frame["target"].to_numpy()
+        yield path.stem, frame.drop(columns="target"), frame["target"].to_numpy()
 
 
 def read_by_hand(rules, X):
-    """Add up the consequents of the rules whose printed ranges hold, or take "otherwise"."""
-    *sentences, otherwise = rules.sentences
-    holds = np.ones((len(X), len(sentences)), bool)
-    for j, sentence in enumerate(sentences):
+    """Work the page with straight lines between each term's printed ends."""
+    *sentences, base = rules.sentences
+    totals = np.tile(base.rule.then, (len(X), 1))
+    for sentence in sentences:
+        counts = np.ones(len(X))
         for clause in sentence.clauses:
-            column = X[:, rules.model.columns.index(clause.input.name)]
-            holds[:, j] &= (clause.low <= column) & (column <= clause.high)
-    sums = holds @ np.reshape([sentence.rule.then for sentence in sentences], (-1, rules.model.n_outputs))
-    return rules.answers(np.where(holds.any(1)[:, None], sums, otherwise.rule.then))
+            column, condition = X[clause.input.name], clause.condition
+            if condition.levels:
+                own = (column.isin(condition.levels) | (column.isna() & (None in condition.levels))) != bool(
+                    condition.negated
+                )
+            elif condition.is_blank is not None:
+                own = column.isna() == condition.is_blank
+            elif clause.start is not None:
+                own = ((column - clause.start) / (clause.full - clause.start)).clip(0, 1)
+            elif condition.centre is not None:
+                own = (1 - (column - (clause.low + clause.high) / 2).abs() / (clause.high - clause.low)).clip(0, 1)
+            else:
+                own = column.between(clause.low, clause.high)
+            counts *= own if condition.blank is None else np.where(column.isna(), condition.blank, own)
+        totals += counts[:, None] * sentence.rule.then
+    return rules.answers(totals)
 
 
 def timed_fit(make, X, y):
-    model, start = make(), time.perf_counter()
+    model, start = make(), time.process_time()
     with contextlib.redirect_stdout(io.StringIO()):
         model.fit(X, y)
-    return model, time.perf_counter() - start
+    return model, time.process_time() - start
 
 
-def cross_validate(models):
-    """A row for each model, table and fold. The models take turns, so a slow minute slows them all."""
+def cross_validate(name, make, prepare, count, kind):
+    """A row for each table and fold."""
     rows = []
-    for number, (table, X, labels) in enumerate(read_tables("classification")):
-        y = np.unique(labels, return_inverse=True)[1]
-        for fold, (train, test) in enumerate(StratifiedKFold(3, shuffle=True, random_state=0).split(X, y)):
-            for name, (make, count) in models.items():
-                if number == fold == 0:
-                    timed_fit(make, X[::10], y[::10])  # imports are not part of a fit
-                model, seconds = timed_fit(make, X[train], y[train])
-                answers = np.ravel(model.predict(X[test])).astype(int)
-                row = {"model": name, "table": table, "accuracy": balanced_accuracy_score(y[test], answers)}
-                row |= {"log loss": log_loss(y[test], model.predict_proba(X[test])), "fit, s": seconds}
-                row["conditions"] = count(model, X) if count else np.nan
-                if isinstance(model, AFINNClassifier):
-                    row["read by hand"] = (read_by_hand(model.rules_, X[test]) == answers).mean()
-                rows.append(row)
+    for table, X, labels in read_tables(kind):
+        y, folds = np.unique(labels, return_inverse=True)[1], []
+        risks, called = np.zeros(len(y)), np.zeros(len(y))
+        for train, test in StratifiedKFold(3, shuffle=True, random_state=0).split(X, y):
+            known, asked = prepare(X.iloc[train], X.iloc[test])
+            if not rows and not folds:
+                timed_fit(make, known[::20], y[train][::20])  # imports are not part of a fit
+            model, seconds = timed_fit(make, known, y[train])
+            chances = model.predict_proba(asked)
+            areas = [roc_auc_score(y[test] == k, chances[:, k]) for k in np.unique(y[test])]
+            row = {
+                "model": name,
+                "kind": kind,
+                "table": table,
+                "AUC": np.mean(areas),
+                "log loss": log_loss(y[test], chances),
+            }
+            row |= {"conditions": count(model, known) if count else np.nan, "fit, s": seconds}
+            if isinstance(model, AFINNClassifier):
+                stored, risks[test] = model.rules_.model, chances[:, 1]
+                row |= {"rules": len(stored.rules), "opposed": sum(opposes(rule, stored.base) for rule in stored.rules)}
+                row["by hand"] = (read_by_hand(model.rules_, asked) == model.predict(asked)).mean()
+            folds.append(row)
+        slope = binary_figures(y == 1, risks, called)["calibration_slope"] if risks.any() and y.max() == 1 else np.nan
+        rows += [row | {"slope": float(slope)} for row in folds]
     return pd.DataFrame(rows)
 
 
 def ours(family="gaussian"):
-    return lambda: AFINNClassifier(family), lambda model, X: model.rules_.n_conditions
+    return lambda: AFINNClassifier(family), as_they_are, lambda model, X: model.rules_.n_conditions
 
 
 def show(frame):
-    cells = frame.map(lambda v: "" if np.isnan(v) else f"{v:,.0f}" if v >= 20 and v % 1 == 0 else f"{v:.3f}")
+    cells = frame.map(
+        lambda v: "" if np.isnan(v) else f"{v:,.0f}" if v >= 100 else f"{v:.1f}" if v >= 4 else f"{v:.4f}"
+    )
     lines = [[frame.index.name or "", *frame.columns], ["---"] * (frame.shape[1] + 1), *cells.itertuples()]
     print("\n".join(f"| {' | '.join(line)} |" for line in lines), end="\n\n", flush=True)
 
 
-def means(results):
-    table = results.drop(columns="table").groupby("model", sort=False).mean()
-    return table.assign(conditions=table["conditions"].round())
+def accuracy(args):
+    results = pd.read_csv(args.results) if args.results and args.results.exists() else pd.DataFrame({"model": []})
+    results = results[results["model"] != OURS]
+    for name, model in {OURS: ours(), **{name: PEERS[name] for name in args.peers}}.items():
+        if name not in set(results["model"]):
+            results = pd.concat([results, *(cross_validate(name, *model, kind) for kind in KINDS)])
+            if args.results:
+                results.to_csv(args.results, index=False)
+    for kind, own in results.groupby("kind"):
+        table = own.groupby("model")[["AUC", "log loss", "conditions", "fit, s"]].mean().rename_axis(kind)
+        table["untuned AUC"] = own[own["table"].isin(UNTUNED)].groupby("model")["AUC"].mean()
+        times = own.pivot_table(index="table", columns="model", values="fit, s")
+        table["time / ours"] = times.sum() / times[OURS].sum()
+        table["on the median table"] = times.div(times[OURS], axis=0).median()
+        show(table.sort_values("AUC", ascending=False))
+        by_table = own[own["model"] == OURS].groupby("table").mean(numeric_only=True)
+        peers = own[own["model"].isin(["HistGradientBoosting", "EBM"])].pivot_table(
+            index="table", columns="model", values="AUC"
+        )
+        show(pd.concat([by_table, by_table.mean().to_frame("mean").T]).join(peers))
+    if args.chart:
+        draw(results, args.chart)
 
 
-def compare_peers(chart):
-    results = cross_validate({OURS: ours(), **PEERS})
-    table = means(results)
-    show(table.assign(**{"time / ours": table["fit, s"] / table.loc[OURS, "fit, s"]}))
-    by_table = results.pivot_table(index="table", columns="model", values="accuracy")
-    show(by_table[[OURS, "HistGradientBoosting", "PyTSK", "highFIS"]])
-    if chart:
-        draw(table.dropna(subset="conditions"), table.loc["logistic regression", "accuracy"], chart)
-
-
-def draw(table, linear, path):
-    figure = Figure(figsize=(7.2, 3.8), dpi=120, layout="constrained")
-    axes = figure.add_subplot(xscale="log", xlabel="conditions in all rules", ylabel="mean balanced accuracy")
-    axes.axhline(linear, color="0.7", linestyle=":", linewidth=1)
-    axes.annotate("logistic regression", (1, linear), (-4, 3), ("axes fraction", "data"), "offset points", ha="right")
-    for name, row in table.iterrows():
-        colour, side = "#D55E00" if name == OURS else "#0072B2", -1 if name in ("HistGradientBoosting", "FIGS") else 1
-        note = " (+ a linear model a rule)" if name in ("PyTSK", "highFIS") else ""
-        point = row["conditions"], row["accuracy"]
-        axes.scatter(*point, color=colour, s=70 if name == OURS else 36, zorder=3)
-        align = {"ha": "left" if side > 0 else "right", "va": "center"}
-        axes.annotate(name + note, point, (8 * side, 0), textcoords="offset points", color=colour, **align)
-    axes.set_xlim(left=15)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.set_title("Twelve public tables, default settings", loc="left")
+def draw(results, path):
+    figure = Figure(figsize=(9, 3.6), dpi=120, layout="constrained")
+    titles = {"mixed": "Ten tables with categories or blanks", "classification": "Twelve numeric tables"}
+    for axes, kind in zip(figure.subplots(1, 2), KINDS, strict=True):
+        table = results[results["kind"] == kind].groupby("model")[["AUC", "conditions"]].mean()
+        axes.set(xscale="log", xlabel="conditions in all rules", ylabel="mean AUC", xlim=(10, 1e5))
+        for name, (area, conditions) in table.iterrows():
+            if np.isnan(conditions):
+                axes.axhline(area, color="0.7", linestyle=":", linewidth=1)
+                axes.annotate(
+                    name, (0.55, area), (0, -9), ("axes fraction", "data"), "offset points", color="0.4", size=9
+                )
+                continue
+            colour, side = "#D55E00" if name == OURS else "#0072B2", -1 if conditions > 3000 else 1
+            axes.scatter(conditions, area, color=colour, s=70 if name == OURS else 36, zorder=3)
+            align = {"ha": "left" if side > 0 else "right", "va": "center", "size": 9}
+            axes.annotate(name, (conditions, area), (8 * side, 0), textcoords="offset points", color=colour, **align)
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.set_title(titles[kind], loc="left")
     figure.savefig(path)
 
 
-def compare_regression():
+def regression(args):
     models = {OURS: AFINNRegressor(), "HistGradientBoosting": HistGradientBoostingRegressor(), "ridge": RidgeCV()}
     folds = KFold(3, shuffle=True, random_state=0)
     scores = {
@@ -128,32 +175,53 @@ def compare_regression():
     show(frame.assign(mean=frame.mean(axis=1)))
 
 
-def compare_large():
-    X, y = make_classification(60_000, 20, n_informative=10, random_state=0)
-    rows = {}
-    for name, (make, _) in {OURS: ours(), **{n: PEERS[n] for n in ("PyTSK", "HistGradientBoosting")}}.items():
-        timed_fit(make, X[:200], y[:200])
-        model, seconds = timed_fit(make, X[:50_000], y[:50_000])
-        rows[name] = {"accuracy": balanced_accuracy_score(y[50_000:], model.predict(X[50_000:])), "fit, s": seconds}
-    show(pd.DataFrame(rows).T.rename_axis("50,000 x 20"))
+def steadiness(args):
+    """The SD of a case's risk over refits on 80% parts, its change with the seed, and rules from shuffled labels."""
+    random, rows = np.random.default_rng(0), {}
+    for table, X, y in read_tables("mixed"):
+        if table in ("heart_hungary", "german_credit", "horse_colic", "adult"):
+            parts = [random.permutation(len(y))[: round(0.8 * len(y))] for _ in range(5)]
+            risks = [AFINNClassifier().fit(X.iloc[part], y[part]).predict_proba(X)[:, 1] for part in parts]
+            seeds = [AFINNClassifier(random_state=seed).fit(X, y).predict_proba(X)[:, 1] for seed in (0, 1)]
+            empty = [len(AFINNClassifier().fit(X, random.permutation(y)).rules_) == 0 for _ in range(20)]
+            rows[table] = {"SD of a risk": np.std(risks, 0).mean(), "another seed": np.abs(np.subtract(*seeds)).mean()}
+            rows[table]["shuffled: no rule"] = np.mean(empty)
+    show(pd.DataFrame(rows).T)
+
+
+def families(args):
+    results = pd.concat([cross_validate(family, *ours(family), "mixed") for family in FAMILIES])
+    show(results.groupby("model", sort=False)[["AUC", "log loss", "conditions", "by hand", "fit, s"]].mean())
+
+
+def large(args):
+    for size, classes in ((50_000, 2), (10_000, 10)):
+        X, y = make_classification(size + 10_000, 20, n_informative=10, n_classes=classes, random_state=0)
+        rows = {}
+        for name, (make, *_) in {OURS: ours(), **{n: PEERS[n] for n in ("PyTSK", "HistGradientBoosting")}}.items():
+            timed_fit(make, X[:200], y[:200])
+            model, seconds = timed_fit(make, X[:size], y[:size])
+            chances = model.predict_proba(X[size:])
+            rows[name] = {
+                "AUC": np.mean([roc_auc_score(y[size:] == k, chances[:, k]) for k in range(classes)]),
+                "fit, s": seconds,
+            }
+        show(pd.DataFrame(rows).T.rename_axis(f"{size:,} x 20, {classes} classes"))
 
 
 def main():
+    parts = {part.__name__: part for part in (accuracy, regression, steadiness, families, large)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["peers", "families", "regression", "large"])
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    parser.add_argument("--peers", nargs="*", default=list(PEERS))
+    parser.add_argument("--results", type=Path)
     parser.add_argument("--chart", type=Path)
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
-    parts = {
-        "peers": lambda: compare_peers(args.chart),
-        "families": lambda: show(means(cross_validate({family: ours(family) for family in FAMILIES}))),
-        "regression": compare_regression,
-        "large": compare_large,
-    }
     with threadpool_limits(1):
         for part in args.parts:
-            parts[part]()
+            parts[part](args)
 
 
 if __name__ == "__main__":

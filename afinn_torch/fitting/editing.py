@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from afinn_torch.constants import PAGE, PRICE, SEARCH, raw_share
 from afinn_torch.data.cases import Cases
@@ -16,7 +15,7 @@ from afinn_torch.fitting.newton import refit, telling_rows
 from afinn_torch.fitting.rounding import Column, rounded
 from afinn_torch.fitting.search import Candidate, Search
 from afinn_torch.fitting.standing import Standing
-from afinn_torch.fitting.truth import correlations, covered, limit_points, surprise, observed_signs, with_directions
+from afinn_torch.fitting.truth import correlations, covered, limit_points, observed_signs, surprise, with_directions
 from afinn_torch.fitting.vocabulary import Vocabulary, choice_of
 from afinn_torch.network import AFINN, Condition, Rule
 from afinn_torch.objectives import CrossEntropy, Loss

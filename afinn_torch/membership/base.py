@@ -74,7 +74,7 @@ class MembershipFunction:
 
     def shape_from(self, offsets: Sequence[Tensor]) -> Shape:
         """The shape values for learned offsets from their starts, kept within their bounds."""
-        parameters = zip(self.shape_parameters.items(), offsets, strict=False)
+        parameters = zip(self.shape_parameters.items(), offsets[: len(self.shape_parameters)], strict=True)
         return {name: (offset + p.start).clamp(p.low, p.high) for (name, p), offset in parameters}
 
     @cached_property

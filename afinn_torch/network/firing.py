@@ -85,7 +85,7 @@ class FiringSlots(RuleSlots):
         pulled, z = precision * centres, (lines - self.shift[:, None]) / self.scale[:, None]
         z = torch.where(mask.any(0)[:, None], z, 0.0) if self.levels else z
         total = torch.addmm(-(pulled * centres).sum(1, keepdim=True), 2 * pulled, z).addmm(-precision, z.square())
-        return self._bias(lines) + functional.pad(total, (0, 0, 0, int(self.otherwise)))
+        return self._bias(lines) + (torch.cat([total, torch.zeros_like(total[:1])]) if self.otherwise else total)
 
     def _log_runs(
         self, lines: Tensor, skip_gaussians: bool = False, watcher: Watcher | None = None

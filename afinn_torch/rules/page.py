@@ -12,7 +12,7 @@ from afinn_torch.rules.card import card_answer, card_legend, card_scale
 from afinn_torch.rules.links import threshold_points
 from afinn_torch.rules.numerals import counted_cases, observed_text, percent, rate
 from afinn_torch.rules.schema import Model
-from afinn_torch.rules.wording import Sentence, output_labels
+from afinn_torch.rules.wording import Sentence, class_name, output_labels
 
 NOTHING_FOUND = "No rule was found: nothing in these columns tells the cases apart by more than chance would."
 _SCORED_CLASSES = 4  # with more, a printed averaged rule shows only the score of its own class
@@ -47,7 +47,7 @@ def _subject(model: Model) -> str:
         return f"Risk that {target} is {model.positive}{source}{share}."
     if model.classes:
         seen = zip(model.classes, base.observed or (), strict=False)
-        shares = ", ".join(f"{label} {rate(own.value)}%" for label, own in seen)
+        shares = ", ".join(f"{class_name(label)} {rate(own.value)}%" for label, own in seen)
         return f"Points for each {target}{source}{f' ({shares})' if shares else ''}."
     means = ", ".join(observed_text(model, base, k).partition(" (")[0] for k in range(len(base.observed or ())))
     return f"Predicted {target}{source}{f' ({means})' if means else ''}."
@@ -63,7 +63,8 @@ def how_to_read(model: Model) -> str:
         if model.threshold is None:
             return "The class with the most points is the answer; one point more is 2.7 times as likely."
         chosen = "" if model.sensitivity is None else f", which finds {percent(model.sensitivity)} of them"
-        cut = f"{threshold_points(model):+z.2f} points (a risk of {percent(model.threshold)})"
+        points = f"{threshold_points(model):+z.2f}".replace("+0.00", "0")
+        cut = f"{points} points (a risk of {percent(model.threshold)})"
         return f"The answer is {model.positive} from {cut} up{chosen}."
     blend = "averaged by how strongly each rule fires"
     if not model.classes:
@@ -80,7 +81,7 @@ def legend(model: Model, sentences: Sequence[Sentence]) -> list[str]:
     clauses = [clause for sentence in sentences for clause in sentence.clauses]
     notes = [] if model.rules else [NOTHING_FOUND]
     if any(clause.start is not None for clause in clauses):
-        notes.append('"From A to B" counts 0 up to A, 1 from B on, and in proportion between.')
+        notes.append('"From A to B" counts 0 at A, grows in proportion to 1 at B, and stays 1 beyond B.')
     if any(clause.start is None and clause.condition.centre is not None for clause in clauses):
         notes.append('"Around A to B" counts 1 midway, a half at A and at B, and fades to 0 as far again.')
     if any(len(sentence.clauses) > 1 for sentence in sentences) and any(
@@ -93,7 +94,7 @@ def legend(model: Model, sentences: Sequence[Sentence]) -> list[str]:
             if not model.classes
             else "share in each class"
             if model.positive is None
-            else f"share of {model.positive}"
+            else f"share of {class_name(model.positive)}"
         )
         holds = "holds" if model.card else "counts at least half"
         notes.append(f"Beside each rule: the cases where it {holds}, and their {seen} (95% interval).")

@@ -23,7 +23,7 @@ _COMPARISONS = {  # whether the condition holds above the number, and whether at
     r"above|over|more than|greater than|>": (True, False),
     r"below|under|less than|<": (False, False),
 }
-_BOUNDARY = r"(?=\s*(?:$|[,;()\[]|(?:and|or|then|to)\b))"
+_BOUNDARY = r"(?=\s*(?:$|[,;()\[]|(?:and|n?or|then|to)\b))"
 UNSTATED = math.nan  # the degree for blanks of a condition that does not say
 
 
@@ -152,10 +152,10 @@ class _Reader:
         if {"true", "false"} >= names.keys():
             names |= {word: names[level] for word, level in (("yes", "true"), ("no", "false")) if level in names}
         codes, negated, blank = set(), False, UNSTATED
-        while (not codes and blank != 1) or self.take(r",\s*(or\b)?|or\b"):
+        while (not codes and blank != 1) or self.take(r",\s*(n?or\b)?|n?or\b"):
             if not self.rest.lstrip().lower().startswith("blank") and (code := self.name(names, _BOUNDARY)) is not None:
                 codes.add(code)
-            elif not codes and not negated and self.take(r"not\b"):
+            elif not codes and not negated and self.take(r"(not|neither)\b"):
                 negated = True
             elif self.take(r"(blank|missing)" + _BOUNDARY):
                 codes, blank = codes | ({known.index(None)} if None in known else set()), 1.0
@@ -249,10 +249,12 @@ class _Reader:
     def points(self) -> tuple[float, ...]:
         layout = self.layout
         names = {str(label): k for k, label in enumerate(layout.classes or layout.target_names)}
+        n_outputs = len(names) if layout.positive is None else 1
+        names |= {f"class {label}": k for k, label in enumerate(layout.classes)}
         points: dict[int, float] = {}
         while not points or self.take(r",(?!\s*and add)"):
             if (k := self.name(names, r"(?=\s+[-+−]?[\d.])")) is None:
-                if (len(names) > 1 and layout.positive is None) or not re.match(rf"\s*{_NUMBER}", self.rest):
+                if (n_outputs > 1) or not re.match(rf"\s*{_NUMBER}", self.rest):
                     self.unknown(
                         "expected points such as +1, after a class or target where there are several; there is no",
                         names,
@@ -262,5 +264,5 @@ class _Reader:
             points[k] = self.figure()
             self.take(r"points?\b")
         if layout.positive is None:
-            return tuple(points.get(k, 0.0) for k in range(len(names)))
+            return tuple(points.get(k, 0.0) for k in range(n_outputs))
         return (sum(value if layout.classes[k] == layout.positive else -value for k, value in points.items()),)

@@ -21,7 +21,8 @@ BLANK = "blank"
 MOST_PRINTED_LEVELS = 8
 _MOST_LISTED_LEVELS = 4  # of an averaged rule, before the others are named in their place
 _NEEDS_QUOTES = re.compile(
-    r'^(blank$|missing$|not\b|at (least|most)\b|\s)|\s$|^$|[,;"\[]|\b(and|or|then|to)\b|\(from|\(blank', re.I
+    r'^(blank$|missing$|not\b|neither\b|at (least|most)\b|\s)|\s$|^$|[,;"\[]|\b(and|n?or|then|to)\b|\(from|\(blank',
+    re.I,
 )
 
 
@@ -124,7 +125,8 @@ def point_digits(model: Model) -> list[int]:
 def _added_words(model: Model, rule: StoredRule, digits: list[int]) -> tuple[str, str, tuple[str, ...]]:
     """Its points, what was observed, and any notes."""
     assert model.base is not None
-    labels, several = list(map(quoted, output_labels(model))), model.n_outputs > 1
+    labels = [class_name(quoted(label)) if model.classes else quoted(label) for label in output_labels(model)]
+    several = model.n_outputs > 1
     shown = [k for k in range(model.n_outputs) if rule.then[k] or not rule.conditions] or [0]
     if rule.conditions and model.classes:
         shown.sort(key=lambda k: -rule.then[k])
@@ -158,6 +160,11 @@ def _averaged_words(model: Model, rule: StoredRule, answer: Label | None) -> tup
     ranked = sorted(zip(rule.then, map(str, model.classes), strict=True), reverse=True)
     scores = ", ".join(f"{name} {value:{style}}" for value, name in ranked[:3]) + ", ..." * (len(ranked) > 3)
     return str(answer), (*remarks, f"scores {scores}")
+
+
+def class_name(label: object) -> str:
+    """A class as it stands among figures, where a bare number would be taken for one."""
+    return f"class {label}" if str(label).lstrip("-")[:1].isdigit() else str(label)
 
 
 def quoted(name: str) -> str:
@@ -250,7 +257,9 @@ def _level_words(condition: StoredCondition, whole: bool) -> str:
     names = [BLANK if level is None else quoted(level) for level in condition.levels or ()]
     if len(names) > MOST_PRINTED_LEVELS and not whole:
         names[MOST_PRINTED_LEVELS - 3 :] = [f"{len(names) - MOST_PRINTED_LEVELS + 3} more levels"]
-    return "not " * bool(condition.negated) + _either(names)
+    if not condition.negated:
+        return _either(names)
+    return f"neither {', '.join(names[:-1])} nor {names[-1]}" if len(names) > 1 else f"not {names[0]}"
 
 
 def _averaged_level_words(levels: Sequence[str | None], spec: CategoryInput) -> str:

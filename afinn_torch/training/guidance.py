@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass, replace
 from typing import Self
 
+import torch
+
 from afinn_features.errors import InputError
 from afinn_torch.data.cases import Cases
 from afinn_torch.data.layout import Layout
@@ -57,6 +59,7 @@ class Guidance:
         """Those that given rules read."""
         return {column for rule in self.given.rules for column in rule.conditions}
 
+    @torch.no_grad()
     def apply(self, network: AFINN, preparation: Preparation, prepared: Cases) -> None:
         """Write the directions, and the given rules into the first slots. A blank counts as the mean case unless stated."""
         place = {column: i for i, column in enumerate(preparation.columns)}

@@ -150,11 +150,6 @@ class Account:
         return Ground(self.sentences[j], float(self.fitness[j]), tuple(self.contributions[j].tolist()), checks)
 
 
-def class_name(label: object) -> str:
-    """A class as it stands among figures, where a bare number would be taken for one."""
-    return f"class {label}" if str(label).lstrip("-")[:1].isdigit() else str(label)
-
-
 def _caution(reading: Reading, doubt: Doubt, model: Model) -> str:
     """The phrase of the row's note, and then what it means for this value."""
     spec, added = reading.input, model.added

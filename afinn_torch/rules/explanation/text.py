@@ -8,10 +8,11 @@ from itertools import chain
 import numpy as np
 from rich.cells import cell_len
 
-from afinn_torch.rules.explanation.account import Account, Ground, class_name
+from afinn_torch.rules.explanation.account import Account, Ground
 from afinn_torch.rules.explanation.waterfall import Waterfall
 from afinn_torch.rules.numerals import percent
 from afinn_torch.rules.page import one_line, output_names
+from afinn_torch.rules.wording import class_name
 
 _LISTED_CLASSES = 5
 _BAR_WIDTH = 30

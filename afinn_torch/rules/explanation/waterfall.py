@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from afinn_torch.rules.card import first_total
-from afinn_torch.rules.explanation.account import Account, Ground, class_name
+from afinn_torch.rules.explanation.account import Account, Ground
 from afinn_torch.rules.links import threshold_points
 from afinn_torch.rules.numerals import decimals, percent
+from afinn_torch.rules.wording import class_name
 
 _CLASS_DIGITS = 2
 

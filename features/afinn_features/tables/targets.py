@@ -102,7 +102,10 @@ def _classes(column: "pd.Series[str]", roles: ColumnRoles) -> Target:
         class_of |= dict.fromkeys(positive_labels, positive)
     elif len(names) == 2:
         sizes = counts.groupby(class_of.get).sum()
-        positive = evident_positive(names) or min(reversed(names), key=lambda name: sizes[name])
+        ones = [name for name in names if label_key(name) == "1"]
+        positive = (
+            evident_positive(names) or next(iter(ones), None) or min(reversed(names), key=lambda name: sizes[name])
+        )
     if len(class_of) > _MAX_CLASSES and not positives:
         raise InputError(f"{owner} has {len(class_of):,} labels, where the limit is {_MAX_CLASSES} classes")
 
@@ -122,7 +125,9 @@ def _classes(column: "pd.Series[str]", roles: ColumnRoles) -> Target:
 
 def evident_positive(names: Sequence[str]) -> str | None:
     """Of two classes, the one that its name shows to be the positive one, if either does."""
-    return next((name for word in _USUAL_POSITIVES for name in names if label_key(name) == word), None)
+    keys = {label_key(name) for name in names}
+    words = [word for word in _USUAL_POSITIVES if word != "1" or keys & {"0", "-1"}]  # of 1 and 2, either may be ill
+    return next((name for word in words for name in names if label_key(name) == word), None)
 
 
 def label_key(label: str) -> str:
