@@ -63,7 +63,7 @@ def read_by_hand(rules, X):
                 own = (1 - (column - (clause.low + clause.high) / 2).abs() / (clause.high - clause.low)).clip(0, 1)
             else:
                 own = column.between(clause.low, clause.high)
-            counts *= own if condition.blank is None else np.where(column.isna(), condition.blank, own)
+            counts *= np.asarray(own) if condition.blank is None else np.where(column.isna(), condition.blank, own)
         totals += counts[:, None] * sentence.rule.then
     return rules.answers(totals)
 
