@@ -90,7 +90,7 @@ def test_the_run_folder(run):
 def test_tensorboard_shows_curves_events_and_pictures(run):
     final, fold = (EventAccumulator(str(run / "tensorboard" / name)).Reload() for name in ("all-rows", "first-fold"))
     for figure in ("loss", "auc", "sensitivity", "specificity"):
-        assert len(final.Scalars(f"train/{figure}")) == len(fold.Scalars(f"val/{figure}")) == 20
+        assert len(final.Scalars(f"train/{figure}")) == len(fold.Scalars(f"val/{figure}")) == Config().epochs
     edits = [tag for tag in final.Tags()["scalars"] if tag.startswith("edits/") and tag.endswith("/rules")]
     assert sum(event.value for tag in edits for event in final.Scalars(tag)) == len(RuleBase.load(run))
     assert final.Scalars("size/conditions")[-1].value >= RuleBase.load(run).n_conditions
