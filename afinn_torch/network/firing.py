@@ -10,7 +10,7 @@ from torch.nn import functional
 from afinn_torch.membership.base import LOG_HALF
 from afinn_torch.network.records import UNKNOWN_LEVEL
 from afinn_torch.network.slots import HIGH, LOW, STRICT, RuleSlots
-from afinn_torch.network.wiring import Kind, Run
+from afinn_torch.network.wiring import Kind, Run, is_plain_gaussian
 
 EXCLUDED = -1e9  # the log membership of a yes-or-no condition that fails
 NEVER = -1e30  # the log firing of an empty slot: finite, so that a layer with no rule gives no NaN
@@ -77,7 +77,7 @@ class FiringSlots(RuleSlots):
         """
         mask = torch.zeros_like(self.condition_mask).flatten()
         for run in self.wiring.runs:
-            if run.is_plain_gaussian:
+            if is_plain_gaussian(run):
                 mask = mask.index_fill(0, self.wiring.places[run.at], True)
         mask = mask.view_as(self.condition_mask)
         centres, widths = self.geometry(self.placement, self.raw_centres, self.raw_widths)
@@ -92,7 +92,7 @@ class FiringSlots(RuleSlots):
     ) -> Iterator[tuple[slice, Tensor]]:
         """Stretches of the wiring, with their log memberships."""
         wiring = self.wiring
-        runs = [run for run in wiring.runs if not (skip_gaussians and run.is_plain_gaussian)]
+        runs = [run for run in wiring.runs if not (skip_gaussians and is_plain_gaussian(run))]
         if skip_gaussians and not runs:
             return
         placement = self.placement.flatten(0, 1).index_select(0, wiring.places)[:, None].to(lines.dtype)
@@ -129,7 +129,7 @@ class FiringSlots(RuleSlots):
         for run in runs:
             step = run.at.stop if self.added else max(1, _CHUNK_CELLS // max(lines.shape[1], 1))
             for start in range(run.at.start, run.at.stop, step):
-                yield run._replace(at=slice(start, min(start + step, run.at.stop)))
+                yield Run(run.kind, run.family, slice(start, min(start + step, run.at.stop)))
 
     def _log_levels(self, codes: Tensor, at: slice) -> Tensor:
         start, count = self.level_spans.index_select(1, self.wiring.features[at])[..., None].to(codes.dtype)

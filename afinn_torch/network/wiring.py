@@ -28,10 +28,10 @@ class Run(NamedTuple):
     family: MembershipFunction
     at: slice
 
-    @property
-    def is_plain_gaussian(self) -> bool:
-        """Whether these can be computed by one matrix product."""
-        return self.kind == Kind.BAND and type(self.family) is Gaussian
+
+def is_plain_gaussian(run: Run) -> bool:
+    """Whether one matrix product can compute the run. Not a property, which torch 2.6 cannot compile."""
+    return run.kind == Kind.BAND and type(run.family) is Gaussian
 
 
 @dataclass(frozen=True)
