@@ -50,11 +50,10 @@ def trials(random, population, classify):
     }
     for rows, review in reviews.items():
         for own, true in zip(review.rules, truth, strict=True):
-            returns = ", rule comes back in most refits" * ((own.comes_back or 0) > len(refits) / 2)
             for kind in ("observed", "points"):
                 for label, estimate in getattr(own, kind).items():
                     holds = estimate.low <= getattr(true, kind)[label].value <= estimate.high
-                    yield from ((rows, kind + part, holds) for part in {"", returns})
+                    yield rows, kind, holds
 
     (true,) = model_figures(rules.model, population.truth, scores(rules, population)).values()
     for rows, cohort, own in (("cross-validated", training, learned.held_out), ("new cohort", new, scores(rules, new))):

@@ -11,14 +11,17 @@ from afinn_torch.rules.schema import Model
 
 _PRIOR_SD = 4.0  # in logits, or SDs of the target: keeps points finite where a rule's cases are all of one class
 _STEPS = 40
+_TAIL = 0.025
+_RIVALS = 50  # a learned rule counts as the best of this many; benchmarks/intervals.py checks the coverage
 
 
 def point_intervals(
-    model: Model, firing: Floats, targets: Floats, groups: NDArray[np.int64]
+    model: Model, firing: Floats, targets: Floats, groups: NDArray[np.int64], *, seen: bool
 ) -> list[dict[int, Estimate]]:
     """For each rule, by output: its points refitted by maximum likelihood, with Wald's 95% interval.
 
     The variance is the larger of the likelihood's own and the sandwich over groups. `firing` has the base last.
+    Rows that a rule has `seen` overstate it, as they chose it, so on that side the interval takes Bonferroni's bound.
     """
     live = (model.consequents != 0) | (model.n_outputs == 1)
     live[-1] = True
@@ -33,12 +36,15 @@ def point_intervals(
     freedom = max(len(scores) - int(placed.sum(0).max()), 1)
     sandwich = np.square(scores @ inverse).sum(0) * len(scores) / freedom
     noise = 1 if model.classes else (np.square(errors).sum(0) / np.maximum(len(errors) - placed.sum(0), 1))[outputs]
-    reaches = stdtrit(freedom, 0.975) * np.sqrt(np.maximum(noise * inverse.diagonal(), sandwich))
+    error = np.sqrt(np.maximum(noise * inverse.diagonal(), sandwich)) * unit[outputs]
+    leans = np.sign(model.consequents[rules, outputs]) * [seen and not model.all_rules[j].given for j in rules]
+    below, above = (error * stdtrit(freedom, 1 - _TAIL / np.where(leans == side, _RIVALS, 1)) for side in (1, -1))
+    values = points * unit[outputs]
 
     found: list[dict[int, Estimate]] = [{} for _ in model.all_rules]
-    for rule, output, value, reach in zip(rules, outputs, points * unit[outputs], reaches * unit[outputs], strict=True):
+    for rule, output, *estimate in zip(rules, outputs, values, values - below, values + above, strict=True):
         if np.ptp(firing[:, rule]) > 1e-3:  # else these rows cannot tell it from the base
-            found[rule][int(output)] = Estimate(float(value), float(value - reach), float(value + reach))
+            found[rule][int(output)] = Estimate(*map(float, estimate))
     return found[:-1]
 
 

@@ -70,7 +70,7 @@ def review_rules(model: Model, cohort: Cohort, refits: Sequence[Refitted] = (), 
 
     targets, labels = _targets(model, cohort), output_labels(model)
     has_points = model.added and model.rules and np.ptp(targets, axis=0).any()
-    points = point_intervals(model, cover.firing, targets, cohort.groups) if has_points else []
+    points = point_intervals(model, cover.firing, targets, cohort.groups, seen=seen) if has_points else []
     reviews = []
     for j, sentence in enumerate(word_rules(model)[: len(model.rules)]):
         own, then = held_out[:, j], np.array(sentence.rule.then)
@@ -118,7 +118,7 @@ def _method(model: Model, seen: bool, n_refits: int) -> list[str]:
     if model.added:
         rows = "the scored rows, which did not choose them"
         if seen:
-            rows = "the rows that chose them, which flatters a rule whose interval barely leaves out 0"
+            rows = "the rows that chose them; a learned rule's interval reaches further towards 0 to allow for that"
         lines.append(f"Refitted points: without shrinkage, for the conditions as they stand, on {rows}.")
     if n_refits:
         lines.append(

@@ -62,6 +62,20 @@ def test_rules_that_saw_every_row_have_no_held_out_rate_without_refits():
     assert (rule.cases, rule.observed) == (None, {})
 
 
+def test_the_points_of_the_best_of_many_noise_rules_do_not_exclude_zero():
+    random, excluded = np.random.default_rng(0), []
+    for _ in range(20):
+        x, y = random.normal(size=(200, 40)), random.integers(2, size=200)
+        lean = (y - y.mean()) @ (x >= 0)
+        best = np.abs(lean).argmax()
+        cohort = cohort_of(x[:, [best, 0]], y)
+        model = page(cohort, (0, ABOVE, np.sign(lean[best])))
+        intervals = (review_rules(model, cohort, seen=seen).rules[0].points["1"] for seen in (True, False))
+        excluded.append([own.low * own.high > 0 for own in intervals])
+    allowing, naive = np.mean(excluded, 0)
+    assert allowing <= 0.15 < 0.5 < naive
+
+
 def test_copies_of_a_patient_do_not_narrow_the_intervals():
     x, y = drawn(1)
     once, copied = cohort_of(x, y), cohort_of(np.tile(x, (4, 1)), np.tile(y, 4), patient_id=np.arange(1200) % 300)
