@@ -91,11 +91,10 @@ def _logistic(outcome: Floats, design: Floats, offset: Floats, weight: Floats) -
 
     Each resample takes one Newton step from the fit to them all, which is right to first order and needs no loop.
     """
-    size = design.shape[1]
+    size, products = design.shape[1], (design[:, :, None] * design[:, None]).reshape(len(design), -1)
 
     def step(coefficients: Floats, weight: Floats) -> Floats:
         risk = 0.5 + np.tanh((offset + design @ coefficients) / 2) / 2
-        products = (design[:, :, None] * design[:, None]).reshape(len(design), -1)
         curvature = (weight @ (products * (risk * (1 - risk))[:, None])).reshape(*weight.shape[:-1], size, size)
         flat = np.linalg.det(curvature)[..., None, None] <= 1e-12
         pull = weight @ (design * (outcome - risk)[:, None])

@@ -14,6 +14,7 @@ _RESAMPLES = 1000
 _LEAST_RESAMPLES = 200
 _WORK = 20_000_000  # rows x resamples; a table this long has narrow intervals, and gets fewer resamples
 _BLOCK = 200_000  # weights at a time, to stay in the cache
+_SHARING, _LARGEST_BLOCK = 25, 5_000_000  # but on a long table, so many resamples share each sort and each fit
 _TAIL = 0.025
 
 
@@ -83,7 +84,7 @@ def _weights(groups: NDArray[np.int64], seed: int) -> Iterator[Floats]:
     distinct, codes = np.unique(groups, return_inverse=True)
     count, random = len(distinct), np.random.default_rng(seed)
     total = min(_RESAMPLES, max(_WORK // len(groups), _LEAST_RESAMPLES)) if count > 1 else 0
-    step = max(_BLOCK // len(groups), 1)
+    step = max(_BLOCK // len(groups), min(_SHARING, _LARGEST_BLOCK // len(groups)), 1)
     for start in range(0, total, step):
         size = min(step, total - start)
         drawn = random.integers(count, size=(size, count)) + count * np.arange(size)[:, None]

@@ -123,6 +123,6 @@ def _method(model: Model, seen: bool, n_refits: int) -> list[str]:
     if n_refits:
         lines.append(
             f"Comes back: of {n_refits} fits that each leave out a fold, those with a rule that picks out nearly the "
-            "same cases and leans the same way. They share most of their rows, so a new cohort would agree less."
+            "same cases and leans the same way. They reuse the page's own rows, so a new cohort would agree less."
         )
     return lines

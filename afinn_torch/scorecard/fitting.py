@@ -14,6 +14,7 @@ from afinn_torch.data.inputs import NumberInput
 from afinn_torch.data.layout import Layout
 from afinn_torch.evaluation.assessment import model_estimates
 from afinn_torch.evaluation.frozen import was_fitted_to
+from afinn_torch.evaluation.review import MOST_ROWS
 from afinn_torch.rules import RuleBase
 from afinn_torch.rules.inference import Engine
 from afinn_torch.rules.links import threshold_for
@@ -132,6 +133,8 @@ def _is_as_learned(page: Model, layout: Layout) -> bool:
 
 def _figures(model: Model, layout: Layout, cases: Cases, scores: Floats) -> dict[str, Observed]:
     """With intervals from resampling groups. A figure that these rows do not define is left out."""
+    rows = np.sort(np.random.default_rng(0).permutation(cases.size)[:MOST_ROWS])
+    cases, scores = cases.take(rows), scores[rows]
     groups = np.arange(cases.size) if cases.groups is None else cases.groups.numpy()
     estimates = model_estimates(model, layout.truth(cases), scores, cases.weights.numpy(), groups)
     return {name: Observed(**asdict(own)) for name, own in estimates.items() if np.isfinite(astuple(own)).all()}
