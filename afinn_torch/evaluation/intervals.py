@@ -12,7 +12,7 @@ Measure = Callable[[Floats | None], dict[str, Figure]]  # from row weights to fi
 
 _RESAMPLES = 1000
 _LEAST_RESAMPLES = 200
-_WORK = 20_000_000  # rows x resamples; a table this long has narrow intervals, and gets fewer resamples
+_WORK = 4_000_000  # rows x resamples; a table this long has narrow intervals, and gets fewer resamples
 _BLOCK = 200_000  # weights at a time, to stay in the cache
 _SHARING, _LARGEST_BLOCK = 25, 5_000_000  # but on a long table, so many resamples share each sort and each fit
 _TAIL = 0.025

@@ -33,7 +33,7 @@ from afinn_torch.rules.numerals import percent
 from afinn_torch.rules.page import PrintedTable
 
 PICTURED_INPUTS = 24
-_SCORED_ROWS, _SCORED_CELLS, _FIRINGS = 50_000, 250_000, 10_000_000  # past these, figures come from a sample
+_SCORED_ROWS, _SCORED_CELLS, _FIRINGS = 30_000, 150_000, 10_000_000  # past these, figures come from a sample
 _HISTOGRAM_ROWS = 10_000
 
 _LOW, _SMALL = Frame(3.3, 2.4), Frame(3.3, 1.75, left=0.38, bottom=0.3)
