@@ -50,6 +50,7 @@ def card_from_args(rules: "RuleBase", config: "Config | None", args: argparse.Na
     """Fit the card on the rows that training may use."""
     from afinn_features.files import file_and_sheet
     from afinn_features.tables import load_cohort, make_cohort
+    from afinn_features.tables.cases import columns_of
     from afinn_torch.cli.train import breast_cancer_table
     from afinn_torch.evaluation.frozen import cohort_for
     from afinn_torch.scorecard.fitting import fit_score_card, refuse_unsuited
@@ -65,4 +66,6 @@ def card_from_args(rules: "RuleBase", config: "Config | None", args: argparse.Na
         missing = f", and {table} is not there" if table else ""
         raise InputError(f"a card is fitted to the model's training table{missing}; name it with --table")
     rows = cohort.table.loc[cohort.inputs.index].assign(**{name: cohort.inputs[name] for name in cohort.inputs.columns})
+    columns = columns_of(cohort.table)
+    rows = rows.rename(columns={columns.find(name) or name: name for name in rules.model.columns})
     return fit_score_card(rules, rows, cohort.target, config, groups=cohort.groups)
