@@ -1,62 +1,34 @@
-"""The model card's figures: accuracy, two controls, steadiness and refusals. Prints Markdown.
+"""The model card's figures, after train_screening_model.py. Prints Markdown.
 
-    AFINN_DATA=... python benchmarks/screening.py runs/screening/isic2017.parquet [--parts PART ...]
+    AFINN_DATA=... python benchmarks/screening.py [--parts PART ...]
 
-The table is the one that train_screening_model.py writes. The part `test` scores the official test split, and runs
-only when it is named: nothing may be chosen by it.
+The part `test` scores ISIC 2017's test split, and runs only when it is named: nothing may be chosen by it.
 """
 
 import argparse
+import io
 import os
-import sys
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from functools import cached_property, partial
 from pathlib import Path
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 import pandas as pd
+from PIL import Image
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
-from afinn_features.arrays import Pixels
-from afinn_features.images import Photo, read_mask, read_photo
-from afinn_features.measures import Lesion, measure
-from afinn_features.morphology import dilate
-from afinn_features.parallel import Workers
-from afinn_features.tables import Cohort, ColumnRoles, load_cohort
-from afinn_torch.evaluation.answers import Answers, Sample
-from afinn_torch.evaluation.assessment import RULES, Findings, assess
-from afinn_torch.evaluation.baselines import baselines
-from afinn_torch.evaluation.cross_validation import answer_folds, cross_validate, learn_rules, pooled
-from afinn_torch.evaluation.folds import Fold
+from afinn_features.catalogue import FEATURE_SETS
+from afinn_features.images import Photo, read_photo
 from afinn_torch.evaluation.intervals import resample
-from afinn_torch.metrics import auc, binary_figures
-from afinn_torch.screening import Decision, Screener, Screening
-from afinn_torch.training import Config
-
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-import other_pictures
-
-CONFIG = Config.load(Path(__file__).with_name("screening.yaml"))
-ROLES = ColumnRoles(**{role: tuple(names) for role, names in CONFIG.data.items()})
-BLOCKS = 8
-POSED = 400
-HERE = Workers(jobs=1)  # these fits end sooner than a worker starts
-
-
-class Outcome(NamedTuple):
-    """A Screening without its pictures, thousands of which would fill the memory."""
-
-    status: str
-    risk: float | None
-    decision: Decision
-
-    @classmethod
-    def of(cls, case: Screening) -> "Outcome":
-        return cls(case.status, case.risk, case.decision)
+from afinn_torch.metrics import auc, calibration
+from afinn_torch.screening import Decision, Screener
+from afinn_torch.screening.picture_check import DOUBTED_BELOW, REFUSED_BELOW
+from checklists import CARCINOMA, CLEAN, HARMLESS, LEFT_OUT, MELANOMA, NEVUS, SMALL, in_contrast, risk_column
+from picture_examples import other_pictures, pasted
+from train_picture_check import WORK, held_out_chances
+from train_screening_model import HELD_OUT
 
 
 def print_table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
@@ -65,151 +37,143 @@ def print_table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> No
     print(*(f"| {' | '.join(map(str, line))} |" for line in lines), "", sep="\n", flush=True)
 
 
-def print_findings(title: str, findings: Findings) -> None:
-    rows = []
-    for name, figures in findings.figures.items():
-        lead = f"{findings.differences[name]['auc']:+.3f}" if name in findings.differences else ""
-        rows.append(
-            [name, f"{figures['auc']:.3f}", lead, *(f"{figures[k]:.2f}" for k in ("sensitivity", "specificity"))]
-        )
-    print_table([f"{title}, {findings.rows:,} photos", "AUC", "rules ahead by", "sensitivity", "specificity"], rows)
-
-
-def print_decisions(groups: Mapping[str, Iterable[Outcome]]) -> None:
-    counts = {name: Counter(case.decision for case in cases) for name, cases in groups.items()}
+def print_decisions(groups: Mapping[str, Iterable[Decision]]) -> None:
+    counts = {name: Counter(decisions) for name, decisions in groups.items()}
     rows = ([name, own.total(), *(own[decision] for decision in Decision)] for name, own in counts.items())
     print_table(["pictures", "all", *Decision], rows)
 
 
+def auc_text(truth: pd.Series, risk: pd.Series) -> str:
+    """With its 95% interval. A photo without a risk counts as referred, so as the highest."""
+    found = resample({"": lambda weight: {"auc": auc(truth, risk.fillna(1), weight)}}, np.arange(len(truth)))
+    return f"{found[''].estimates()['auc']:.3f}"
+
+
 class Benchmark:
-    def __init__(self, table: Path, data: Path) -> None:
-        self.table, self.data, self.screener = table, data, Screener()
-        self.learners = {RULES: partial(learn_rules, CONFIG), **baselines(CONFIG, classify=True)}
-        self.labels = pd.read_csv(data / "isic2017" / "labels.csv", index_col="image_id")
+    def __init__(self, work: Path, data: Path) -> None:
+        self.work, self.data, self.screener = work, data, Screener()
+        self.scored = pd.read_parquet(work / HELD_OUT)
+        self.clean = self.scored[self.scored["source"] == CLEAN]
 
-    def cohort(self, *classes: str) -> Cohort:
-        return load_cohort(self.table, replace(ROLES, classes=classes)).training_part()
+    def ranking(self) -> None:
+        """Beside boosting on every clinical feature, which is fitted to the same rows and folds."""
+        features = [name for name in FEATURE_SETS["clinical"] if name not in LEFT_OUT]
+        rows = []
+        for concern, source, rivals in [
+            (MELANOMA, CLEAN, [NEVUS]),
+            (MELANOMA, SMALL, [NEVUS, HARMLESS]),
+            (CARCINOMA, CLEAN, [NEVUS, HARMLESS]),
+        ]:
+            fitted = self.scored[in_contrast(self.scored, concern) & (self.scored["status"] == "ok")]
+            trees = HistGradientBoostingClassifier(max_depth=3, learning_rate=0.05, max_iter=200, random_state=0)
+            boosted = cross_val_predict(
+                trees,
+                fitted[features],
+                fitted["kind"] == concern,
+                cv=PredefinedSplit(fitted["fold"]),
+                method="predict_proba",
+            )
+            own = self.scored.assign(boosted=pd.Series(boosted[:, 1], fitted.index))
+            own = own[(own["source"] == source) & own["kind"].isin([concern, *rivals])]
+            columns = (concern, risk_column(concern, True), "boosted")
+            rows.append([concern, source, len(own), *(auc_text(own["kind"] == concern, own[name]) for name in columns)])
+        print_table(["AUC for", "source", "photos", "from the photo", "with the age", "boosting, from the photo"], rows)
 
-    def path(self, name: str) -> Path:
-        return self.data / "isic2017" / "images" / f"{name}.jpg"
+    def calibration(self) -> None:
+        rows = []
+        for concern in (MELANOMA, CARCINOMA):
+            own = self.clean[in_contrast(self.clean, concern)].dropna(subset=concern)
+            for column in (concern, risk_column(concern, True)):
+                truth = own["kind"] == concern
+                slope = calibration(truth, own[column])["calibration_slope"]
+                rows.append([column, f"{own[column].mean():.1%}", f"{truth.mean():.1%}", f"{slope:.2f}"])
+        print_table(["risk", "mean", "observed", "calibration slope"], rows)
 
-    def screened(self, paths: Iterable[Path]) -> dict[str, Outcome]:
-        cases = map(self.screener.screen, paths)
-        return {case.image_id: Outcome.of(case) for case in cases}
+    def reassurance(self) -> None:
+        """The share that gets "low suspicion", without the age and with it."""
+        clean, tones = self.clean, {"0 to 2 (darker)": (0, 2), "3": (3, 3), "4 and 5 (lighter)": (4, 5)}
+        groups = {"MILK10k": clean} | {
+            f"skin tone {k}": clean[clean["skin_tone"].between(*v)] for k, v in tones.items()
+        }
+        groups |= {"aged under 50": clean[clean["age"] < 50], "ISIC 2017": self.scored[self.scored["source"] == SMALL]}
 
-    def screened_pixels(self, pictures: Iterable[Pixels]) -> list[Outcome]:
-        photos = (Photo.from_array(np.ascontiguousarray(pixels)) for pixels in pictures)
-        return [Outcome.of(self.screener.screen(photo)) for photo in photos]
+        def shares(own: pd.DataFrame) -> str:
+            return f"{own['low'].mean():.1%}, {own['low_with_age'].mean():.1%} of {len(own):,}" if len(own) else ""
 
-    @cached_property
-    def training(self) -> dict[str, Outcome]:
-        return self.screened(map(self.path, self.labels.index[self.labels["split"] != "test"]))
+        kinds = (MELANOMA, CARCINOMA, NEVUS, HARMLESS)
+        rows = []
+        for name, own in groups.items():
+            pair = own[own["kind"].isin([MELANOMA, NEVUS])]
+            ranked = auc(pair["kind"] == MELANOMA, pair[MELANOMA].fillna(1))
+            cells = (shares(own[own["kind"] == kind]) for kind in kinds)
+            rows.append([name, *cells, f"{ranked:.2f}", f"{pair['refused'].mean():.1%}"])
+        print_table(["low suspicion for", *kinds, "AUC, melanoma against nevus", "of those two, refused"], rows)
 
-    @cached_property
-    def originals(self) -> dict[str, dict[str, Outcome]]:
-        return {name: self.screened(sorted((self.data / name / "images").iterdir())) for name in ("uda1", "full-size")}
+    def close_ups(self) -> None:
+        """The picture check learned from these, so the held-out one judges, and the checklists score what passes."""
+        labels = pd.read_csv(self.data / CLEAN / "close-ups.csv")
+        labels = labels.assign(chance=labels["lesion_id"].map(held_out_chances(self.work, "close-ups")))
+        unchecked = Screener()
+        unchecked.close_ups = True
 
-    def folds(self) -> None:
-        """What `afinn evaluate --compare` gives with the model's config."""
-        for title, classes in {"melanoma against nevus": ("melanoma", "nevus"), "against the rest": ()}.items():
-            print_findings(title, cross_validate(self.cohort(*classes), self.learners, workers=HERE).report.overall)
+        def decision(image: str, chance: float) -> Decision:
+            if chance < REFUSED_BELOW:
+                return Decision.CANNOT_ASSESS
+            found = unchecked.screen(self.data / CLEAN / "close-ups" / f"{image}.jpg").decision
+            return Decision.INCONCLUSIVE if found == Decision.LOW_SUSPICION and chance < DOUBTED_BELOW else found
 
-    def blocks(self) -> None:
-        """Neighbouring ids come from one source, so a block that is held out is roughly an unseen clinic."""
-        cohort = self.cohort("melanoma", "nevus")
-        sample, blocks = Sample.of(cohort), np.array_split(np.argsort(cohort.ids.to_numpy()), BLOCKS)
-        folds = [Fold(rows, np.flatnonzero(np.isin(cohort.groups, cohort.groups[rows]))) for rows in blocks]
-        parts = {name: list(answer_folds(learner, sample, folds, HERE)) for name, learner in self.learners.items()}
-        answers = {name: pooled(own) for name, own in parts.items()}
-        print_findings("id blocks held out", assess(sample.take(np.concatenate(blocks)), answers))
-        within = [self._auc(sample.take(rows), own) for rows, own in zip(blocks, parts[RULES], strict=True)]
-        print(f"The rules' AUC within each block: {', '.join(f'{value:.2f}' for value in within)}\n")
-
-    @staticmethod
-    def _auc(sample: Sample, answers: Answers) -> float:
-        positive = sample.classes.index(sample.positive)
-        return float(auc(sample.truth == positive, answers.values[:, positive]))
-
-    def blanked(self) -> None:
-        """Paint each lesion over with one colour, and measure a disc, the same in every photo, in its place."""
-        cohort = self.cohort("melanoma", "nevus")
-        rows, columns = np.indices((192, 256))
-        disc, values = np.hypot(rows - 96, columns - 128) < 60, []
-        for name in cohort.ids:
-            photo = read_photo(self.path(name))
-            mask = read_mask(self.data / "isic2017" / "masks" / f"{name}_segmentation.png", photo)
-            pixels = photo.pixels.copy()
-            pixels[dilate(mask, 8) | dilate(disc, 4)] = np.median(pixels[Lesion(photo, mask).skin], axis=0)
-            values.append(measure(Lesion(Photo.from_array(pixels), disc), list(cohort.inputs)))
-        blank = pd.DataFrame(values, index=cohort.inputs.index)
-        truth, rules = (cohort.target == "melanoma").to_numpy(), self.screener.rules
-        with warnings.catch_warnings(action="ignore"):  # these rows are meant to be unlike the training rows
-            frozen = auc(truth, rules.predict_proba(blank)[:, rules.classes.index("melanoma")])
-        print(f"The shipped rules on blanked photos: AUC {frozen:.3f}\n")
-        relearned = cross_validate(replace(cohort, inputs=blank), {RULES: self.learners[RULES]}, workers=HERE)
-        print_findings("trained again on blanked photos", relearned.report.overall)
+        cancer = labels["diagnosis"].str.contains("melanoma|carcinoma")
+        groups = {"close-ups of cancers": labels[cancer], "other close-ups": labels[~cancer]}
+        print_decisions({name: map(decision, own["image_id"], own["chance"]) for name, own in groups.items()})
 
     def steadiness(self) -> None:
-        """The same lesion in another file or pose. A refusal on one side only counts as a change of decision."""
-        sample = [str(name) for name in np.random.default_rng(0).choice(list(self.training), POSED, replace=False)]
-        others = dict(self.originals)
-        for title, pose in {"flipped": np.fliplr, "turned a quarter": np.rot90}.items():
-            cases = self.screened_pixels(pose(read_photo(self.path(name)).pixels) for name in sample)
-            others[title] = dict(zip(sample, cases, strict=True))
-        rows = []
-        for title, cases in others.items():
-            pairs = [(self.training[name], case) for name, case in cases.items() if name in self.training]
-            risks = pd.DataFrame([(first.risk, second.risk) for first, second in pairs]).dropna()
-            same = np.mean([first.decision == second.decision for first, second in pairs])
-            change = (risks[1] - risks[0]).mean()
-            rows.append([title, len(pairs), f"{risks.corr('spearman')[0][1]:.3f}", f"{change:+.3f}", f"{same:.1%}"])
-        print_table(["compared with", "lesions", "rank correlation", "mean change of risk", "same decision"], rows)
-
-    def refusals(self) -> None:
-        """Dermoscopy should be assessed, and nothing else."""
-        groups = {"isic2017, train and validation": self.training.values()}
-        groups |= {name: cases.values() for name, cases in self.originals.items()}
-        photos = [*other_pictures.portraits()[::2], *other_pictures.everyday()]
-        pictures = {
-            **{kind: make() for kind, make in other_pictures.KINDS.items()},
-            "crops of portraits and everyday photos": other_pictures.close_ups(photos, 180, seed=1),
-            "skin beside uda1's lesions": self._skin(),
-        }
-        print_decisions(groups | {kind: self.screened_pixels(own) for kind, own in pictures.items()})
-        reasons = Counter(case.status[:70] for cases in groups.values() for case in cases if case.risk is None)
-        print(*(f"{count} x {reason}" for reason, count in reasons.most_common()), "", sep="\n")
-
-    def _skin(self) -> Iterable[Pixels]:
-        """The top left corner, where it is well clear of the lesion and the frame."""
-        for path in sorted((self.data / "uda1" / "masks").iterdir()):
-            photo = read_photo(self.data / "uda1" / "images" / f"{path.stem.removesuffix('_segmentation')}.jpg")
-            if not (dilate(read_mask(path, photo), 10) | photo.frame)[10:70, 10:90].any():
-                yield photo.detail[20:140, 20:180]
+        """An original against its copy as a JPEG of 256 pixels, and a photo against itself inside something else."""
+        rows, random = [], np.random.default_rng(1)
+        for name in ("full-size", "uda1"):
+            paths = sorted((self.data / name / "images").iterdir())
+            same = [
+                self.screener.screen(path).decision == self.screener.screen(_small(path)).decision for path in paths
+            ]
+            rows.append([f"{name} and its small copy", len(same), sum(same), ""])
+        pairs = []
+        for seed, image in enumerate(self.clean["image_id"].sample(150, random_state=1), 1000):
+            photo = read_photo(self.data / CLEAN / "images" / f"{image}.jpg")
+            around = other_pictures.screenshot(seed) if seed % 2 else np.full((8, 8, 3), random.integers(256, size=3))
+            inside = Photo.from_array(pasted(photo.detail, around.astype(np.uint8), random))
+            pairs.append((self.screener.screen(photo).decision, self.screener.screen(inside).decision))
+        reassured = sum(pair == (Decision.SUSPICIOUS, Decision.LOW_SUSPICION) for pair in pairs)
+        refused = sum(alone != inside == Decision.CANNOT_ASSESS for alone, inside in pairs)
+        rest = f"{refused} refused, {reassured} from suspicious to low suspicion"
+        rows.append(["shrunk into a screenshot or border", len(pairs), sum(a == b for a, b in pairs), rest])
+        print_table(["compared", "lesions", "same decision", "of the rest"], rows)
 
     def test(self) -> None:
         """The whole of `afinn screen`, frozen, on the official test split."""
-        labels = self.labels[self.labels["split"] == "test"]
-        cases = self.screened(map(self.path, labels.index))
-        print_decisions({name: [cases[id_] for id_ in own.index] for name, own in labels.groupby("diagnosis")})
-        truth, groups = (labels["diagnosis"] == "melanoma").to_numpy(), pd.factorize(labels["lesion_id"])[0]
-        risk = np.array([case.risk for case in cases.values()], dtype=float)
-        called = np.array([case.decision == Decision.SUSPICIOUS for case in cases.values()])
-        rows = []
-        for title, kept in {"assessed": ~np.isnan(risk), "all; a refusal as no risk": np.ones_like(truth)}.items():
-            measured = partial(binary_figures, truth[kept], np.nan_to_num(risk[kept]), called[kept])
-            figures = resample({RULES: measured}, groups[kept])[RULES].estimates()
-            rows.append([title, kept.sum(), *(f"{figures[k]:.3f}" for k in ("auc", "sensitivity", "specificity"))])
-        print_table(["melanoma against the rest", "photos", "AUC", "sensitivity", "specificity"], rows)
+        labels = pd.read_csv(self.data / SMALL / "labels.csv").query("split == 'test'")
+        cases = (self.screener.screen(self.data / SMALL / "images" / f"{name}.jpg") for name in labels["image_id"])
+        labels[["risk", "decision"]] = pd.DataFrame([(case.risk, case.decision) for case in cases], labels.index)
+        print_decisions({name: own["decision"] for name, own in labels.groupby("diagnosis")})
+        groups = {"assessed": labels.dropna(subset="risk"), "all; a refusal as referred": labels}
+        rows = ([name, len(own), auc_text(own["diagnosis"] == MELANOMA, own["risk"])] for name, own in groups.items())
+        print_table(["melanoma against the rest", "photos", "AUC"], rows)
+
+
+def _small(path: Path) -> bytes:
+    file = io.BytesIO()
+    with Image.open(path) as image:
+        image.thumbnail((256, 256))
+        image.convert("RGB").save(file, "JPEG", quality=75)
+    return file.getvalue()
 
 
 def main() -> None:
-    usual = ["folds", "blocks", "blanked", "steadiness", "refusals"]
+    usual = ["ranking", "calibration", "reassurance", "close_ups", "steadiness"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", type=Path)
+    parser.add_argument("--work", type=Path, default=WORK, help="the folder that the training scripts wrote")
     parser.add_argument("--parts", nargs="+", choices=[*usual, "test"], default=usual)
     args = parser.parse_args()
     cv2.setNumThreads(1)
-    benchmark = Benchmark(args.table, Path(os.environ["AFINN_DATA"]))
+    benchmark = Benchmark(args.work, Path(os.environ["AFINN_DATA"]))
     for part in args.parts:
         getattr(benchmark, part)()
 

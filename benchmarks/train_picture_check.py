@@ -2,7 +2,7 @@
 
     AFINN_DATA=... python benchmarks/train_picture_check.py
 
-Downloads the ImageNet ResNet-18 once. Writes each real photo's held-out chance of being dermoscopy, for screening.py.
+Downloads the ImageNet ResNet-18 once. Writes each real photo's held-out chance of dermoscopy, for the other scripts.
 """
 
 import argparse
@@ -27,6 +27,12 @@ from picture_examples import Example, examples
 
 WORK = Path("runs/screening")
 HELD_OUT = "picture_check.csv"
+
+
+def held_out_chances(work: Path, *sources: str) -> pd.Series:
+    """By lesion, the chance of dermoscopy that its photo got from a check that had not learned from it."""
+    table = pd.read_csv(work / HELD_OUT)
+    return table[table["source"].isin(sources)].groupby("group")["dermoscopy"].min()
 
 
 def classifier() -> Pipeline:

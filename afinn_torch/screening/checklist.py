@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from afinn_torch.data.inputs import NumberInput
@@ -96,7 +97,7 @@ class Checklist:
             return threshold_total(self.rules.model)
         return self.total - self._for_concern(self._inference.outputs[0].tolist())
 
-    @property
+    @cached_property
     def outside(self) -> list[str]:
         """The inputs whose values lie far outside the training data."""
         values = zip(self.rules.inputs, self._inference.cells[0], strict=True)
@@ -110,7 +111,7 @@ class Checklist:
 
     @property
     def _row(self) -> pd.DataFrame:
-        return pd.DataFrame([self.values], index=[self.image_id])
+        return pd.DataFrame(np.array([[*self.values.values()]]), [self.image_id], list(self.values))
 
     @cached_property
     def _inference(self) -> Inference:

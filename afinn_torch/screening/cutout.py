@@ -57,8 +57,11 @@ def _box(pixels: Pixels, left: int, top: int, right: int, bottom: int) -> tuple[
     """The straight edges around a block's centre. Text may have joined the block, so each pair narrows the search."""
     x, y = (left + right) // 2, (top + bottom) // 2
     for _ in range(2):
+        searched = left, top, right, bottom
         left, right = _span(pixels[_central(top, bottom)], x)
         top, bottom = _span(pixels[:, _central(left, right)].swapaxes(0, 1), y)
+        if (left, top, right, bottom) == searched:
+            break
     return left, top, right, bottom
 
 

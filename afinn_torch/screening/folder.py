@@ -19,7 +19,8 @@ from afinn_features.parallel import ALL_CORES, Workers, map_batches
 from afinn_features.segmentation.batch import CRASHED, PhotoFile
 from afinn_features.tables import read_table, write_table
 from afinn_torch.membership.plugins import load_plugins
-from afinn_torch.screening.result import Decision, Screening
+from afinn_torch.screening.case import Screening
+from afinn_torch.screening.result import Decision
 from afinn_torch.screening.screener import Screener
 
 RESULTS = "results.csv"

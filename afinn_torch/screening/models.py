@@ -27,6 +27,7 @@ class ErrorRates(Record):
     """Shares of held-out lesions: cancers that got "low suspicion", and harmless ones that did not."""
 
     melanomas_missed: float = Field(ge=0, le=1)
+    melanomas_missed_in_small_copies: float = Field(ge=0, le=1)  # ISIC 2017's; the rest are of MILK10k
     carcinomas_missed: float = Field(ge=0, le=1)
     nevi_referred: float = Field(ge=0, le=1)
     other_harmless_referred: float = Field(ge=0, le=1)
@@ -53,13 +54,9 @@ class ScreeningModel:
         """The shipped rules bring their other files along, however they are named."""
         shipped = RuleBase.load(SHIPPED_MODEL)
         rules = shipped if model is None else model if isinstance(model, RuleBase) else RuleBase.load(model)
-        if rules != shipped or not SHIPPED_CARCINOMA.exists():
+        if rules != shipped:
             return cls(rules)
         return cls(rules, RuleBase.load(SHIPPED_CARCINOMA), Errors.model_validate_json(SHIPPED_ERRORS.read_bytes()))
-
-    @property
-    def is_shipped(self) -> bool:
-        return self.rules == RuleBase.load(SHIPPED_MODEL)
 
     @property
     def checklists(self) -> tuple[RuleBase, ...]:

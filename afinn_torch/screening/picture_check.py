@@ -21,7 +21,7 @@ from afinn_features.images import ImageError, Photo
 
 WEIGHTS = Path(__file__).parent / "model" / "picture_check.safetensors"
 # Chances that a picture is dermoscopy. Between the two, it can raise an alarm but never reassure.
-REFUSED_BELOW, DOUBTED_BELOW = 0.4, 0.7
+REFUSED_BELOW, DOUBTED_BELOW = 0.4, 0.6
 _SIZE = (160, 128)
 _IMAGENET_MEAN, _IMAGENET_SD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _LEAST_COLOUR = 5  # levels between a pixel's highest and lowest channel

@@ -12,12 +12,12 @@ from afinn_features.measures import Lesion
 from afinn_features.measures.clinical import draw_feature
 from afinn_features.measures.clinical.picture import draw_evidence
 from afinn_features.segmentation.overlays import OUTLINE_COLOUR, draw_outline
-from afinn_torch.screening.result import Screening
+from afinn_torch.screening.result import ScreeningRecord
 
 DOUBTFUL_COLOUR = (255, 190, 0)
 
 
-def photo_url(screening: Screening) -> str | None:
+def photo_url(screening: ScreeningRecord) -> str | None:
     """The photo, with its outline if it has one."""
     photo, grounds = screening.photo, screening.grounds
     if photo is None:

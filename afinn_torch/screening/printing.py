@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -17,14 +18,14 @@ _MOST_DIGITS = 9
 _DOUBLINGS = "points"  # in version 1 rule files the unit of a logarithmic scale, which would pass for a finding's
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Line:
     """A finding and its points, in units of the last printed digit."""
 
     finding: Finding
     units: int
 
-    @property
+    @cached_property
     def features(self) -> list[str]:
         """Those that can be shown on the photo."""
         return [sign.clause.input.name for sign in self.finding.signs if sign.clause.input.name in CATALOGUE]
@@ -60,7 +61,7 @@ class PrintedChecklist:
     def total(self) -> int:
         return sum(line.units for line in self.lines)
 
-    @property
+    @cached_property
     def main(self) -> list[Line]:
         """The findings that are present, then the age. Averaged rules have no absent ones."""
         lines = [line for line in self.lines if line.units]
@@ -69,7 +70,7 @@ class PrintedChecklist:
         ]
         return sorted(lines, key=lambda line: not line.features)
 
-    @property
+    @cached_property
     def faint(self) -> list[Line]:
         """Findings under half strength that still give points."""
         return [line for line in self.lines if line.units and line not in self.main]

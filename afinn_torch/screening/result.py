@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from afinn_features.extraction import Measurement
-from afinn_features.files import StrPath, write_text
 from afinn_features.images import Photo
 from afinn_torch.data.layout import Label
 from afinn_torch.rules.explanation import Explanation
@@ -21,7 +20,7 @@ class Decision(StrEnum):
 
     SUSPICIOUS = "suspicious"
     LOW_SUSPICION = "low suspicion"
-    INCONCLUSIVE = "inconclusive"  # a low score on a doubtful outline or picture
+    INCONCLUSIVE = "inconclusive"  # a low score that there is reason to doubt
     CANNOT_ASSESS = "cannot assess"
 
 
@@ -34,6 +33,7 @@ class Grounds:
     given_mask: bool
     outline_doubt: str | None
     picture_doubt: str | None
+    age_doubt: str | None
     cut_out: bool  # the photo lay inside a screenshot or a border
 
     @property
@@ -47,12 +47,12 @@ class Grounds:
     @property
     def doubts(self) -> tuple[str, ...]:
         """Why a low score would be no reassurance."""
-        return tuple(filter(None, (self.picture_doubt, self.outline_doubt)))
+        return tuple(filter(None, (self.picture_doubt, self.outline_doubt, self.age_doubt)))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Screening:
-    """One photo's result. `print` it, show it in a notebook, or call `to_html`.
+class ScreeningRecord:
+    """One photo's result, as its page is made from it.
 
     `status` is "ok", or why the photo cannot be assessed; then there are no `grounds` and no risks.
     """
@@ -88,7 +88,7 @@ class Screening:
 
     @property
     def decision(self) -> Decision:
-        """A doubtful outline or picture may hide the worrying part, so it can raise an alarm but never reassure."""
+        """A doubtful score can raise an alarm, but never reassure."""
         if self.grounds is None:
             return Decision.CANNOT_ASSESS
         if self.suspicious_for:
@@ -111,20 +111,6 @@ class Screening:
         if any(self.model.age_input in checklist.outside for checklist in self.checklists):
             cautions.append("The model was not trained on patients of this age.")
         return tuple(cautions)
-
-    def to_html(self, path: StrPath | None = None) -> str:
-        """A self-contained page, also written to `path` if one is given."""
-        from afinn_torch.screening.page import render_case
-
-        page = render_case(self)
-        if path is not None:
-            write_text(path, page)
-        return page
-
-    def _repr_html_(self) -> str:
-        from afinn_torch.screening.page import render_case
-
-        return render_case(self, fragment=True)
 
     @property
     def summary(self) -> str:

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -16,11 +16,15 @@ from afinn_features.segmentation import NoLesionError, Outline
 from afinn_features.segmentation.batch import SegmenterName
 from afinn_features.segmentation.outline import refuse_featureless, refuse_indistinct
 from afinn_torch.rules import RuleBase
+from afinn_torch.screening.case import Screening
 from afinn_torch.screening.checklist import Checklist
 from afinn_torch.screening.cutout import cut_out, find_inner_pictures
 from afinn_torch.screening.models import ScreeningModel, check_age, concern_of
 from afinn_torch.screening.picture_check import Impression, UnfamiliarError, look_at, refuse_colourless
-from afinn_torch.screening.result import OK, Grounds, Screening
+from afinn_torch.screening.result import OK, Grounds
+
+LEAST_SHARE = 0.05  # of the picture
+AGE_MAY_CANCEL = 0.25  # points past a threshold, from the photo alone
 
 
 def screen(
@@ -63,7 +67,7 @@ class Screener:
         self.rules, self.close_ups = self.model.rules, close_ups
         if self.rules.extraction is None:
             raise InputError("this model cannot screen photos: it was not trained on a table from afinn extract")
-        if close_ups and self.model.is_shipped:
+        if close_ups and self.model.carcinoma is not None:
             raise InputError("the shipped model knows only dermoscopy; --close-ups needs a --model trained on them")
         self.settings = ExtractionSettings.from_dict(self.rules.extraction)
         self.concern = concern_of(self.rules)
@@ -143,9 +147,16 @@ class Screener:
             checklists,
             given_mask=mask is not None,
             outline_doubt=_doubt_of_found(outline) if mask is None else _doubt_of_given(outline, lesion),
-            picture_doubt=subject.impression.doubt,
+            picture_doubt=" ".join(filter(None, (self._doubt_of_size(outline), subject.impression.doubt))) or None,
+            age_doubt=_doubt_of_age(checklists, self.model.age_input),
             cut_out=subject.part is not None,
         )
+
+    def _doubt_of_size(self, outline: Outline) -> str | None:
+        """The shipped checklists find little on a small lesion, whatever it is."""
+        if self.model.carcinoma is None or outline.mask.mean() >= LEAST_SHARE:
+            return None
+        return "The lesion is too small in this picture for its structure to be seen. Zoom in, or crop the photo."
 
     def _found_outline(self, photo: Photo) -> Outline:
         if self._segmenter is None:
@@ -171,6 +182,16 @@ def _given_outline(subject: _Subject, source: Source) -> Outline:
         return Outline.given(photo, mask)
     except ImageError as error:
         raise _MaskError(str(error)) from error
+
+
+def _doubt_of_age(checklists: Sequence[Checklist], age_input: str | None) -> str | None:
+    """Cancers are rare in the young, so their age alone would clear nearly half of the melanomas that they do have."""
+    if age_input is None or any(own.flagged or math.isnan(own.values[age_input]) for own in checklists):
+        return None
+    ageless = (replace(own, values={**own.values, age_input: math.nan}) for own in checklists)
+    if all(own.total <= own.threshold + AGE_MAY_CANCEL for own in ageless):
+        return None
+    return "From the photo alone this lesion is suspicious: only the age keeps it below the threshold."
 
 
 def _doubt_of_found(outline: Outline) -> str | None:

@@ -14,7 +14,7 @@ from starlette.exceptions import HTTPException
 from afinn_torch.rules.schema import Model
 from afinn_torch.screening import Screener, Screening
 from afinn_torch.screening.models import OLDEST
-from afinn_torch.screening.page import environment, render_case
+from afinn_torch.screening.page import environment
 from afinn_torch.web.guard import HEADERS, POLICY, refuse_other_sites
 from afinn_torch.web.schema import Refusal, Result, sample_answer
 from afinn_torch.web.uploads import MAX_UPLOAD_MB, REQUEST_BODY, read_upload
@@ -99,7 +99,7 @@ def create_app(screener: Screener, host: str = "localhost") -> FastAPI:
 
     @app.post("/screen", include_in_schema=False)
     async def screen_page(request: Request) -> HTMLResponse:
-        return HTMLResponse(await queue.answer(request, render_case))
+        return HTMLResponse(await queue.answer(request, Screening.to_html))
 
     _add_pages(app, screener)
     return app

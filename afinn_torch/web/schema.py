@@ -79,7 +79,7 @@ class Result(BaseModel):
 
     image_id: str = Field(description="The file's name without its extension.")
     status: str = Field(description='"ok", or why the photo cannot be assessed.')
-    decision: Decision = Field(description='"inconclusive" is a low score on a doubtful outline or picture.')
+    decision: Decision = Field(description='"inconclusive" is a low score with a doubt, which `cautions` names.')
     suspicious_for: list[str] = Field(description="The concern of each checklist that is flagged.")
     risk: float | None = Field(description="Of melanoma, from 0 to 1; null if the photo cannot be assessed.")
     carcinoma_risk: float | None = Field(

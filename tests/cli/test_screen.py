@@ -75,7 +75,7 @@ def test_workers_give_the_same_results(monkeypatch):
         (["--out", "out", "--model", "rules.json", "--patients", "any.csv"], "does not use the age"),
         (["--out", "out", "--masks", "photos/a"], "holds no mask"),
         (["--out", "out", "--model", "on_masks.json"], "pass --masks"),
-        (["--out", "out", "--segmenter", "classical"], "trained on outlines from the learned segmenter"),
+        (["--out", "out", "--segmenter", "classical"], "trained on outlines from the learned-fast segmenter"),
     ],
 )
 def test_bad_options_are_refused_before_anything_is_written(tmp_path, capsys, options, message):

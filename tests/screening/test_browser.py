@@ -163,6 +163,18 @@ def test_a_mask_dropped_on_the_photo_is_its_mask_and_not_the_next_one_s(page):
     assert page.inner_text("#result .name") == "second"
 
 
+def test_an_age_is_used_at_once_and_is_not_carried_to_the_next_photo(page):
+    screened(page)
+    page.get_by_label("Patient's age").fill("200")
+    page.keyboard.press("Enter")
+    assert "from 0 to 120" in complaint(page)
+    page.get_by_label("Patient's age").fill("61")
+    page.keyboard.press("Enter")
+    page.get_by_text("· age 61 ·").wait_for()
+    screened(page, "next.jpg")
+    assert "Age not given" in page.inner_text("#result")
+
+
 def test_a_mask_without_a_photo_asks_for_one(page):
     drop(page, ("drawn.png", MASK))
     assert "its photo first" in complaint(page)

@@ -1,5 +1,6 @@
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -144,3 +145,11 @@ def test_a_model_trained_on_masks_is_never_given_an_automatic_outline():
     screener = Screener(one_rule(segmenter="masks"))
     assert screener.screen(PHOTO).status.startswith("no mask")
     assert screener.screen(PHOTO, mask=encoded(LESION.mask)).status == "ok"
+
+
+def test_the_model_that_release_0_1_0_shipped_gives_the_risks_that_it_gave():
+    here = Path(__file__).parent
+    released = Screener(here / "shipped-0.1.0.json")
+    cases = [released.screen(here / f"probes/{n}.jpg", mask=here / f"probes/{n}_mask.png") for n in (0, 3)]
+    assert [case.risk for case in cases] == pytest.approx([0.030443305314908513, 0.13829324403106052], abs=2e-3)
+    assert "rules are averaged" in cases[1].to_html()

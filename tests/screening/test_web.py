@@ -13,6 +13,7 @@ from fastapi.testclient import TestClient
 from afinn_features.drawn import draw_lesion
 from afinn_torch.cli import main
 from afinn_torch.rules import RuleBase
+from afinn_torch.rules.schema import Model
 from afinn_torch.screening import Screener
 from afinn_torch.web import app as routes
 from afinn_torch.web import create_app, uploads
@@ -148,6 +149,19 @@ def test_the_api_page_gives_this_server_s_address_and_a_real_answer(client):
     assert "http://127.0.0.1:8123/api/screen" in page and "8000" not in page
     sample = json.loads(html.unescape(re.search('<pre id="sample">(.*?)</pre>', page, re.DOTALL)[1]))
     assert set(sample) == set(client.post("/api/screen", files=PHOTO).json()) and sample["status"] == "ok"
+
+
+def test_the_age_reaches_both_checklists_of_the_shipped_model():
+    with TestClient(create_app(Screener()), base_url=HOME) as client:
+        young, unknown, old = (
+            client.post("/api/screen", files=PHOTO, data={"age": age}).json() for age in ("25", "", "85")
+        )
+        assert RuleBase(Model(**client.get("/api/rules/carcinoma").json())).positive == "carcinoma"
+    for place, risk in enumerate(("risk", "carcinoma_risk")):
+        assert young[risk] < unknown[risk] < old[risk]
+        own = old["checklists"][place]
+        assert own["total"] == pytest.approx(sum(rule["points"] for rule in own["rules"]))
+    assert (young["age"], unknown["age"]) == (25, None)
 
 
 @pytest.mark.parametrize("age", ["-1", "121", "nan", "inf", "sixty", "1980-05-01"])

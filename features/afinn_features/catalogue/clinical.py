@@ -57,7 +57,12 @@ _BORDER = group(
         "Square root of the lesion's share of the picture. It depends on magnification and is no diameter in mm.",
         SIZE,
     ),
-    doubled("border_notching", "notching of the outline", "Share of the convex hull that the lesion leaves empty."),
+    doubled(
+        "border_notching",
+        "notching of the outline",
+        "How large the bays and notches in the outline are.",
+        method="Share of the convex hull that the lesion leaves empty.",
+    ),
     doubled(
         "rim_raggedness",
         "raggedness of pigment at the rim",
@@ -73,8 +78,9 @@ _BORDER = group(
         "border_sharpness",
         "sharpness of the border",
         "",
-        "The steepest fall of pigment near the outline, in lesion pigments a radius, averaged over eight sectors.",
+        "How abruptly the pigment ends, on average around the border.",
         LEVEL,
+        "The steepest fall of pigment near the outline, in lesion pigments a radius, averaged over eight sectors.",
     ),
 )
 
