@@ -1,19 +1,34 @@
-"""Applies printed rules as a reader would, from their text alone."""
+"""Works a printed page of added rules as a reader would, from its text alone."""
 
 import re
 
 import numpy as np
 
-_RANGE = re.compile(r"(.+?) is [a-z ]+ \((?:above (\S+)|below (\S+)|(\S+) to (\S+))\)")
+_RAMP = re.compile(r"(.+?) (?:above|below|is at least|is at most) \S+ \(from (\S+) to ([^;)]+)\)")
+_BAND = re.compile(r"(.+?) around (\S+) to (\S+) \(.*\)")
 
 
-def printed_ranges_hold(rules, frame):
-    """(rows, rules with conditions): whether every printed range of the rule holds."""
-    columns = []
-    for line in str(rules).splitlines()[:-1]:
-        holds = np.ones(len(frame), bool)
-        for clause in line.split("IF ")[1].split(" THEN ")[0].split(" AND "):
-            name, above, below, low, high = _RANGE.fullmatch(clause).groups()
-            holds &= frame[name].between(float(above or low or "-inf"), float(below or high or "inf"))
-        columns.append(holds)
-    return np.column_stack(columns)
+def printed_rules(rules):
+    """Each rule's conditions, points, cases and observed figure, for one output on numbers without blanks."""
+    pattern = r"^ ?\d+\. IF (.*) THEN (\S+) +\[([\d,]+) cases, (?:mean )?([-\d.]+)"
+    return [
+        (premise.split(" AND "), float(points), int(cases.replace(",", "")), float(observed))
+        for premise, points, cases, observed in re.findall(pattern, str(rules), re.M)
+    ]
+
+
+def counts(condition, frame):
+    """What a condition counts, along straight lines."""
+    if ramp := _RAMP.fullmatch(condition):
+        start, full = float(ramp[2]), float(ramp[3])
+        return ((frame[ramp[1]] - start) / (full - start)).clip(0, 1).to_numpy()
+    name, low, high = _BAND.fullmatch(condition).groups()
+    low, high = float(low), float(high)
+    return np.interp(frame[name], [1.5 * low - high / 2, (low + high) / 2, 1.5 * high - low / 2], [0, 1, 0])
+
+
+def total_by_hand(rules, frame):
+    total = float(re.search(r"Start at ([-+\d.]*\d)", str(rules))[1])
+    for conditions, points, *_ in printed_rules(rules):
+        total += points * np.prod([counts(condition, frame) for condition in conditions], axis=0)
+    return total

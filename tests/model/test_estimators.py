@@ -17,7 +17,6 @@ from afinn_features.errors import InputError
 from afinn_torch import AFINNClassifier, AFINNRegressor, RuleBase
 from afinn_torch.callbacks import StructureCallback
 from afinn_torch.rules import OutsideTrainingWarning
-from rule_reading import printed_ranges_hold
 
 X, CODES = load_breast_cancer(return_X_y=True, as_frame=True)
 Y = CODES.map({0: "malignant", 1: "benign"})
@@ -41,26 +40,23 @@ def test_string_labels_and_unscaled_inputs(model):
     assert model.score(X[1::2], Y[1::2]) > 0.93
 
 
-def test_the_page_is_true(model):
-    rules, frame = model.rules_, X[::2]
-    leaders = rules.fitness(frame).argmax(1)
-    decides = [rule.decides for rule in rules.model.rules]
-    assert decides == sorted(decides, reverse=True)
-    assert decides == pytest.approx(np.bincount(leaders)[: len(rules)] / len(frame))
-    assert min(decides) > 0
-    first = rules.sentences[0]
-    assert first.rule.right == pytest.approx((Y[::2][leaders == 0] == first.answer).mean())
-    for clause in (clause for sentence in rules.sentences for clause in sentence.clauses):
-        column = frame[clause.input.name]
-        assert not column.between(clause.low, clause.high).all()
-        assert column.min() - 1e-3 * column.std() <= clause.condition.centre <= column.max()
+def test_a_polars_frame_keeps_its_names_and_labels_come_back_as_given(model):
+    polars = pytest.importorskip("polars")
+    frame = polars.from_pandas(X[::2])
+    fitted = AFINNClassifier().fit(frame, polars.Series("target", Y[::2].tolist()))
+    assert fitted.rules_ == model.rules_
+    np.testing.assert_array_equal(fitted.predict(frame), model.predict(X[::2]))
 
 
-def test_a_reader_gets_the_models_class(model):
-    holds = printed_ranges_hold(model.rules_, X[1::2])
-    *scores, otherwise = (sentence.rule.then[0] for sentence in model.rules_.sentences)
-    by_hand = np.where(np.where(holds.any(1), holds @ scores, otherwise) > 0, "malignant", "benign")
-    assert (by_hand == model.predict(X[1::2])).mean() > 0.9
+@pytest.mark.parametrize(("dtype", "kind"), [("Int64", "i"), ("boolean", "b")])
+def test_nullable_labels_come_back_as_given(dtype, kind):
+    fitted = AFINNClassifier().fit(X[:100], CODES[:100].astype(dtype))
+    assert fitted.predict(X).dtype.kind == fitted.rules_.predict(X).dtype.kind == kind
+
+
+def test_tensors_are_tables_too(model):
+    tensor = torch.tensor(X.to_numpy(), requires_grad=True)
+    np.testing.assert_array_equal(model.rules_.predict(tensor), model.predict(X))
 
 
 def test_columns_are_matched_by_name(model):
@@ -79,7 +75,7 @@ def test_pickle_clone_and_file_give_the_same_model(model, tmp_path):
     model.rules_.save(tmp_path / "rules.json")
     refit = clone(model).fit(X[::2][::-1], Y[::2][::-1])
     assert refit.rules_ == pickle.loads(pickle.dumps(model)).rules_ == RuleBase.load(tmp_path) == model.rules_
-    assert clone(model).set_params(random_state=1).fit(X[::2], Y[::2]).rules_ != model.rules_
+    assert clone(model).set_params(random_state=1).fit(X[::2], Y[::2]).rules_ == model.rules_
 
 
 def test_a_fit_leaves_no_trace(tmp_path, monkeypatch, capfd):
@@ -187,10 +183,10 @@ def test_the_threshold_is_set_with_the_users_structure_callbacks():
     assert fitted.rules_.threshold == pytest.approx((Y == "malignant").mean(), abs=0.05)
 
 
-def test_dense_rules():
-    fitted = AFINNClassifier(max_conditions=None).fit(X[::2], Y[::2])
-    assert fitted.rules_.n_conditions == 30 * len(fitted.rules_)
-    assert fitted.score(X[1::2], Y[1::2]) > 0.93
+def test_no_limit_on_conditions():
+    inputs = np.random.default_rng(0).integers(0, 2, size=(3000, 8))
+    rules = AFINNClassifier(max_conditions=None, max_rules=1).fit(inputs, inputs[:, :6].all(1)).rules_
+    assert rules.n_conditions == 6
 
 
 def test_probabilities_are_near_the_true_ones():
@@ -224,10 +220,10 @@ def test_regression_on_several_outputs_in_their_own_units():
     targets = pd.DataFrame({"yield": 1e6 + 1e3 * first, "dose": 1e-4 * inputs[:, 3]})
     fitted = AFINNRegressor().fit(inputs[:600], targets[:600])
     assert fitted.score(inputs[600:], targets[600:]) > 0.85
-    assert "yield is" in str(fitted.rules_)
+    assert "THEN yield " in str(fitted.rules_)
 
 
-def test_nothing_to_learn_gives_only_otherwise():
+def test_nothing_to_learn_gives_only_the_base():
     fitted = AFINNClassifier().fit(np.ones((40, 2)), np.arange(40) < 10)
     assert len(fitted.rules_) == 0
     assert fitted.predict_proba(np.ones((1, 2)))[0] == pytest.approx([0.75, 0.25], abs=0.02)

@@ -10,13 +10,12 @@ from sklearn.datasets import load_wine
 
 from afinn_torch import AFINN, AFINNClassifier
 from afinn_torch.data.cases import Cases
-from afinn_torch.objectives import CrossEntropy
-from afinn_torch.rules.building import scores_for
+from afinn_torch.data.layout import encode_table
+from afinn_torch.objectives import Loss
+from afinn_torch.rules.inference import Engine
 from afinn_torch.training import Config
 from afinn_torch.training.checkpoints import LatestCheckpoint
-from afinn_torch.training.datamodule import Rows
 from afinn_torch.training.fit import Observers, fit_cases
-from afinn_torch.training.gradients import ShortRuleGradient
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 FAMILIES = ["gaussian", "two_sided_gaussian", "bell", "triangular", "trapezoidal", "sigmoid"]
@@ -39,15 +38,20 @@ def test_each_family_and_recipe_trains(options):
 
 
 def test_a_step_never_waits_for_the_device():
-    gradient = ShortRuleGradient(AFINN(4, 5, root=1, otherwise=True).cuda(), CrossEntropy())
-    batch = Rows(torch.randn(8, 4).cuda(), torch.ones(1, 8).cuda(), torch.ones(8).cuda())
+    network = AFINN(4, 5, added=True).cuda()
+    batch = Cases(torch.randn(8, 4).cuda(), torch.ones(8, 1).cuda(), torch.ones(8).cuda())
+    loss = Loss.of(batch)
     torch.cuda.set_sync_debug_mode("error")
     try:
-        with torch.no_grad():
-            gradient.write(batch, 0.1)
+        loss(network, network(batch.inputs), batch).backward()
     finally:
         torch.cuda.set_sync_debug_mode("default")
-    assert gradient.grads[0].abs().sum() > 0
+    assert network.raw_centres.grad.abs().sum() > 0
+
+
+def test_rules_answer_for_a_tensor_on_the_gpu():
+    rules = AFINNClassifier().fit(X, Y).rules_
+    np.testing.assert_array_equal(rules.predict(torch.tensor(X).cuda()), rules.predict(X))
 
 
 def test_resumes_and_then_loads_without_a_gpu(tmp_path):
@@ -56,12 +60,12 @@ def test_resumes_and_then_loads_without_a_gpu(tmp_path):
             if trainer.current_epoch == 7:
                 raise RuntimeError("crash")
 
-    cases, config = Cases.of(X, Y, classify=True).canonical(), Config(trainer={"accelerator": "gpu"})
+    (layout, cases), config = encode_table(X, Y, classify=True), Config(trainer={"accelerator": "gpu"})
     checkpoint = tmp_path / "last.ckpt"
     with pytest.raises(RuntimeError, match="crash"):
-        fit_cases(cases, config, None, Observers(callbacks=[Crash(), LatestCheckpoint(checkpoint)]))
-    model = fit_cases(cases, config, None, Observers(resume_from=checkpoint)).model
-    assert np.mean(scores_for(model, cases).argmax(1) == cases.targets) > 0.95
+        fit_cases(layout, cases, config, Observers(callbacks=[Crash(), LatestCheckpoint(checkpoint)]))
+    model = fit_cases(layout, cases, config, Observers(resume_from=checkpoint)).model
+    assert np.mean(Engine(model).scores(layout, cases).argmax(1) == Y) > 0.95
 
     rules = AFINNClassifier(accelerator="gpu").fit(X, Y).rules_
     rules.save(tmp_path / "rules.json")

@@ -15,7 +15,6 @@ from afinn_features.errors import InputError
 from afinn_torch import AFINN, AFINNClassifier, RuleBase
 from afinn_torch.cli import main
 from afinn_torch.membership import MembershipFunction, find_family
-from rule_reading import printed_ranges_hold
 
 
 class Laplace(MembershipFunction):
@@ -76,9 +75,11 @@ def test_learns_true_sentences_and_reloads(name, tmp_path):
     assert model.score(X[1::2], Y[1::2]) > 0.92
     assert 0 < len(rules) <= 6
     assert max(len(rule.conditions) for rule in rules.model.rules) <= 3
-    holds, leaders = printed_ranges_hold(rules, X), rules.fitness(X).argmax(1)
-    led = leaders < len(rules)
-    assert holds[led, leaders[led]].all()
+    for sentence, firing in zip(rules.sentences[:-1], rules.fitness(X).T, strict=False):
+        for clause in sentence.clauses:
+            assert X[clause.input.name][firing >= 0.5].between(clause.low, clause.high).all()
+    again = AFINNClassifier(name, given_rules=str(rules), max_rules=len(rules)).fit(X[::2], Y[::2])
+    np.testing.assert_allclose(again.predict_proba(X), model.predict_proba(X), atol=0.02)
     rules.save(tmp_path / "rules.json")
     np.testing.assert_array_equal(RuleBase.load(tmp_path).predict_proba(X), model.predict_proba(X))
 

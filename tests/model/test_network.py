@@ -9,7 +9,7 @@ from torch import nn
 from torch.overrides import TorchFunctionMode
 
 from afinn_torch import AFINN
-from afinn_torch.network import Rule, Term
+from afinn_torch.network import Levels, Rule, Term
 
 
 def formula(network, x):
@@ -125,7 +125,7 @@ def test_empty_slots_have_no_fitness_and_finite_gradients():
 
 
 def test_a_categorical_condition_is_crisp_and_unknown_levels_fail_it():
-    network = AFINN.from_rules([Rule({0: frozenset({0, 2})}, [3.0])], 1, otherwise=[0.0], root=1, levels={0: 3})
+    network = AFINN.from_rules([Rule({0: Levels(frozenset({0, 2}))}, [3.0])], 1, otherwise=[0.0], root=1, levels={0: 3})
     assert network(torch.tensor([[0.0], [1], [2], [-1], [7]])).flatten().tolist() == pytest.approx([2, 0, 2, 0, 0])
 
 

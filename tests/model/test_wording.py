@@ -23,7 +23,7 @@ SIZE = NumberInput(
 
 def worded(centre, reach, **changes):
     condition = StoredCondition(input="size", centre=centre, width=reach / HALF)
-    return word_condition(condition, SIZE.model_copy(update=changes))
+    return word_condition(condition, SIZE.model_copy(update=changes), added=False)
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,7 @@ def test_own_grades_counts_and_units():
 def test_levels():
     site = CategoryInput(name="site", label="site", levels=("a", "b", "c", "d", "e", None))
     words = [
-        word_condition(StoredCondition(input="site", levels=own), site).words for own in (["a", None], list("abcde"))
+        word_condition(StoredCondition(input="site", levels=own), site, False).words for own in (["a", None], list("abcde"))
     ]
     assert words == ["a or missing", "a known level other than missing"]
 
