@@ -22,14 +22,13 @@ class Page:
 class Price:
     """What a part must gain to stand on the page."""
 
-    rule: float = 0.1  # with its first condition; such rules are cheap to read, and steady
-    condition: float = 0.2  # each further one
+    rule: float = 0.08  # with its first condition; such rules are cheap to read, and steady
+    condition: float = 0.12  # each further one
     untaught: float = 2.0  # added to each where the targets are raw, as chance alone gains about this
     raw_power: float = 1.5  # of the raw targets' share in a taught table, for the part of that which is added
     per_case: float = 0.0002  # added to each, so that a large table's page stays short
-    per_class: float = 0.05  # and for every class past two, as a rule can pick the classes that suit it
-    entry: float = 0.2  # points for one more class
-    choice: float = 0.3  # for each nat that it takes to name a set of levels, or a band
+    entry: float = 0.07  # points for one more class
+    choice: float = 0.25  # for each nat that it takes to name a set of levels, or a band
     keeping: float = 0.7  # the share of its price that a part must still earn, so that parts do not come and go
     false_alarms: float = 0.02  # the chance, for each test of a table with no signal, that rules are made of it
 
@@ -42,7 +41,7 @@ class Prior:
     targets' variance. So a noisy table gets weak, wide rules and a clean one strong, sharp rules.
     """
 
-    points: float = 0.35  # in logits, or SDs of the target
+    points: float = 0.3  # in logits, or SDs of the target
     terms: float = 1.0  # how far a term moves from where it was placed, in its own widths, and the log of its widening
     blank_step: float = 0.25  # the change in a blank's degree that costs as much as one width
     refitted_points: float = 1.0  # how far a refit to another cohort moves the points
@@ -74,7 +73,8 @@ class Search:
     beam: int = 10  # partial rules that are grown by another condition
     shortlist: int = 24  # candidates of each length that are judged
     likeness: float = 1.5  # nats by which the best of many like candidates falls short of the best of unlike ones
-    moves: int = 5  # rules added or exchanged in one round
+    plain_rounds: int = 2  # at first, rules of one condition are tried before longer ones
+    moves: int = 7  # rules added or exchanged in one round
     newton_steps: int = 3  # after each round
     final_steps: int = 4  # after pruning
     steps_per_curvature: int = 3  # Newton steps that share one
@@ -88,10 +88,10 @@ class Teaching:
     least_rows: int = 20
     most_rows: int = 1500  # a larger table speaks for itself
     least_gain: float = 6.0  # on held-out rows, over knowing nothing; half of it where some column plainly matters
-    worth: float = 2000  # beside the real targets, the teacher's count as this many rows
+    worth: float = 3500  # beside the real targets, the teacher's count as this many rows
     made_up_rows: int = 1500  # at least
     made_up_share: float = 0.7  # of the teacher's weight; the rest is on the real rows
-    swapped: float = 0.3  # the share of a made-up row's cells that come from another row
+    swapped: float = 0.27  # the share of a made-up row's cells that come from another row
     # Its members. Noise is a variance, beside a kernel of about 1; decay is of the kernel, with squared distance.
     sum_noise: float = 1.0  # a sum over the columns
     decays: tuple[float, ...] = (0.25, 1.0)  # smooth functions of all columns together

@@ -80,7 +80,7 @@ class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
 
     @property
     def feature_importances_(self) -> Floats:
-        """Each column's share in the variation of the rules' contributions. They add up to 1, unless there is no rule."""
+        """Each column's share in the variation of the rules' contributions. With any rule, they add up to 1."""
         check_is_fitted(self)
         return self.rules_.feature_importances_
 

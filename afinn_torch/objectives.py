@@ -1,5 +1,6 @@
 """The loss that training minimises, written once. Outputs and targets are (rows, outputs); losses are in nats."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol, Self
@@ -121,13 +122,13 @@ class Loss:
     def point_stiffness(self) -> float:
         """The prior's second derivative in a rule's points."""
         return (
-            PRIOR.points * self.unexplained**0.5 if self.earlier_points is None else PRIOR.refitted_points
+            PRIOR.points * math.sqrt(self.unexplained) if self.earlier_points is None else PRIOR.refitted_points
         ) / self.spread
 
     @property
     def term_stiffness(self) -> float:
-        """And in a term's offsets. Like that in points it follows the noise, so a clean table gets sharp, strong rules."""
-        return PRIOR.terms * self.unexplained**0.5
+        """And in a term's offsets."""
+        return PRIOR.terms * math.sqrt(self.unexplained)
 
     @property
     def edge_stiffness(self) -> float:

@@ -98,7 +98,9 @@ class StructureCallback(RuleCallback):
     def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         # At an epoch's end, a checkpoint would pair the edited weights with the old score.
         due = bisect(self.times, (trainer.current_epoch + 1) / total_epochs(trainer) - 1e-9)
-        if due > self.times_done and self._apply(trainer, pl_module, lambda *given: self.edit(*given, due - 1)):
+        if due > self.times_done and self._apply(
+            trainer, pl_module, lambda network, sample: self.edit(network, sample, due - 1)
+        ):
             self.times_done = due
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:

@@ -14,6 +14,8 @@ from afinn_torch.fitting.standing import Standing
 from afinn_torch.fitting.vocabulary import Vocabulary
 from afinn_torch.network import AFINN
 
+ROUNDS = tuple(k / 20 for k in range(12))
+
 
 class RuleCreation(StructureCallback):
     """Grows added rules in rounds, one for each of `times`, until a round finds nothing that earns its price.
@@ -31,7 +33,7 @@ class RuleCreation(StructureCallback):
         max_conditions: int | None = PAGE.conditions,
         *,
         price: float = 1.0,
-        times: Sequence[float] = tuple(k / 20 for k in range(12)),
+        times: Sequence[float] = ROUNDS,
         **where: Any,
     ) -> None:
         super().__init__(times, **where)
@@ -52,11 +54,15 @@ class RuleCreation(StructureCallback):
         if not self.times_done:
             settle(network, sample, loss, SEARCH.final_steps, terms=False)
         moves = max(SEARCH.moves, network.n_rules // 4)
-        for _ in range(self.times_done, step + 1):
+        for number in range(self.times_done, step + 1):
             if self._settled_at == network.wiring.places.tolist() or not self._vocabulary.entries:
                 return
             standing = Standing(network, sample, loss)
-            if grow(standing, self._vocabulary, Prices.of(sample, loss, self.price), limit, moves):
+            prices, limits = (
+                Prices.of(sample, loss, self.price),
+                [1] * (number < SEARCH.plain_rounds and limit > 1) + [limit],
+            )
+            if any(grow(standing, self._vocabulary, prices, most, moves) for most in limits):
                 settle(network, sample, loss, SEARCH.newton_steps)
             else:
                 self._settled_at = network.wiring.places.tolist()

@@ -67,7 +67,10 @@ class RuleLogging(RuleCallback):
                 board.experiment.add_figure("membership functions", figure, trainer.global_step, close=False)
 
     def _described(self, network: AFINN, sample: Cases) -> RuleBase:
-        table, targets = pd.DataFrame(sample.inputs.cpu().numpy(), columns=self.names), sample.targets.cpu()
+        table, targets = (
+            pd.DataFrame(sample.inputs.cpu().numpy(), columns=list(self.names) if self.names else None),
+            sample.targets.cpu(),
+        )
         if not isinstance(self.loss_on(sample).objective, CrossEntropy):
             return RuleBase.from_network(network, table, targets)
         if network.n_outputs == 1:

@@ -10,7 +10,7 @@ from afinn_torch.network import AFINN
 
 
 class RuleRounding(StructureCallback):
-    """Fixes the terms of added rules at numbers with few digits, and refits the points. Only points train afterwards."""
+    """Fixes the terms of added rules at numbers with few digits, and refits the points. Only those train on."""
 
     def __init__(self, *, times: Sequence[float] = (0.8,), **where: Any) -> None:
         super().__init__(times, **where)

@@ -16,7 +16,7 @@ _RANKED_CELLS = 2_000_000
 
 
 def quantiles(cases: Cases, shares: Sequence[float]) -> Floats:
-    """(shares, columns): weighted quantiles of canonical cases, whose first rows are a random sample; 0 if all blank."""
+    """(shares, columns): weighted quantiles of canonical cases, whose first rows are a sample; 0 if all blank."""
     sample = cases.take(slice(min(20_000, max(2_000, _RANKED_CELLS // max(cases.inputs.shape[1], 1)))))
     lines = np.ascontiguousarray(sample.inputs.numpy().T)
     order = lines.argsort(axis=1)

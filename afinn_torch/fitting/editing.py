@@ -37,7 +37,6 @@ class Prices:
         """`factor` is on them all."""
         raw = 1 if cases.observed is None else raw_share(int((~cases.observed[:, 0].isnan()).sum())) ** PRICE.raw_power
         each = PRICE.per_case * loss.n_cases + PRICE.untaught * raw
-        each += PRICE.per_class * max(0, cases.targets.shape[1] - 2)
         unit = factor * loss.nat
         return cls(unit * (PRICE.rule + each), unit * (PRICE.condition + each), unit * PRICE.entry, unit * PRICE.choice)
 
@@ -64,7 +63,7 @@ def grow(standing: Standing, vocabulary: Vocabulary, prices: Prices, max_conditi
 
 
 def prune(standing: Standing, prices: Prices, max_rules: int, max_conditions: int) -> bool:
-    """Drop the rules, conditions and points that do not earn their price, or are past a limit. Says whether any went."""
+    """Drop the rules, conditions and points that do not earn their price, or pass a limit. Says if any went."""
     room = max(0, max_rules - int(standing.network.given.sum()))
     return _Round(standing, _shortened(standing), prices).choose(room, max_conditions, 2 * len(standing.features))
 
@@ -92,7 +91,7 @@ class _Round:
             self.parts |= {(k, side): (features[k], vocabulary.condition(k, side)) for k, side in new}
             degrees.append(vocabulary.degrees_of(new))
         table, position = torch.cat([*degrees, standing.firing[-1:]]), {key: k for k, key in enumerate(self.parts)}
-        lists = [[position[part] for part in (*own.kept, *own.new)] for own in self.candidates]
+        lists = [[position[part] for part in own.parts] for own in self.candidates]
         width = max(map(len, lists), default=1)
         columns = network.wiring.slots.new_tensor([own + [len(table) - 1] * (width - len(own)) for own in lists])
         first, *others = columns.reshape(-1, width).T
@@ -101,7 +100,7 @@ class _Round:
             self.firing[self.n_fixed :] *= table.index_select(0, column)
 
     def _conditions(self, candidate: Candidate) -> dict[int, Condition]:
-        return dict(self.parts[part] for part in (*candidate.kept, *candidate.new))
+        return dict(self.parts[part] for part in candidate.parts)
 
     def choose(self, room: int, max_conditions: int, moves: int) -> bool:
         """Write the best selection into the network, and say whether it differs from what was there."""
@@ -134,14 +133,8 @@ class _Round:
             signs.T.cpu().double().numpy(), costs, prices.entry, self.n_fixed, room, self._twins(), self._loss_at
         )
 
-    def _noisiness(self) -> Floats | float:
-        """How much noisier than the rest each rule's cases are, so that a few wild targets buy no rule."""
-        standing = self.standing
-        if isinstance(standing.loss.objective, CrossEntropy):
-            return 1.0
-        targets, weights = standing.cases.outcomes()
-        squares, errors = self.firing.square() * weights, (targets - standing.outputs).square().mean(1)
-        return (squares @ errors / (squares.sum(1) + 1e-9) / standing.loss.noise).clamp_min(1).cpu().numpy()
+    def _noisiness(self) -> Floats:
+        return np.asarray(self.standing.noisiness(self.firing.square()).cpu().numpy())
 
     def _beats_chance(self, sizes: Floats, choices: Floats, vocabulary: Vocabulary) -> bool:
         """Whether some candidate's cases differ from the rest by more than the best of so many would by luck."""
@@ -156,7 +149,7 @@ class _Round:
     def _loss_at(self, points: Floats) -> float:
         standing, used = self.standing, np.flatnonzero(points.any(0))
         outputs = standing.stated_outputs + (self.firing.new_tensor(points[:, used]) @ self.firing[used]).T
-        return (
+        return float(
             float(standing.loss.of_cases(outputs, standing.cases)) * standing.loss.n_cases
             + standing.ridge * np.square(points[:, 1:]).sum() / 2
         )
@@ -197,7 +190,8 @@ class _Round:
                 strict=False,
             )
         )
-        rules, kept = {}, {}
+        rules: dict[int, Rule] = {}
+        kept: dict[tuple[int, int], int] = {}
         for k, slot in coming.items():
             candidate = self.candidates[k - self.n_fixed]
             rules[slot] = Rule(dict(self.parts[part] for part in candidate.new), points[k].tolist())

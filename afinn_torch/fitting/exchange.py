@@ -64,7 +64,7 @@ class Selection:
 
     @cached_property
     def exact(self) -> float:
-        """The exact loss with the price. Where classes are far apart the quadratic one is flat, and any rule looks idle."""
+        """The exact loss and the price. Where classes lie apart the quadratic one is flat, and any rule looks idle."""
         return self.pool.loss_at(self.points) + self.price
 
     def toggled(self, which: Mask) -> "Selection":

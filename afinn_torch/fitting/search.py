@@ -25,6 +25,11 @@ class Candidate(NamedTuple):
         """Its number of conditions."""
         return len(self.kept) + len(self.new)
 
+    @property
+    def parts(self) -> tuple[int | tuple[int, bool], ...]:
+        """All of them."""
+        return (*self.kept, *self.new)
+
 
 @dataclass(frozen=True)
 class _Stem:
@@ -50,6 +55,7 @@ class Search:
         )
         self.degrees = vocabulary.degrees[:, self.rows]
         self.squares = self.degrees.square()
+        self.noisiness = standing.noisiness(self.squares, self.rows, factors)
         self.prices = choice_price * vocabulary.choices
         self.features = vocabulary.features.tolist()
 
@@ -76,8 +82,9 @@ class Search:
         # Among scanned rows the present rules have not quite used up the residual.
         pull = self.residual @ self.degrees.T - (self.residual / shared.clamp_min(1e-12)) @ basis.T @ overlap
         gains = pull.square() / (2 * (left.clamp_min(0) * (self.curvature @ self.squares.T) + self.standing.ridge))
-        gains, outputs = (gains * (pull * (self.lean @ self.degrees.T) > 0) - self.prices).max(0)
-        stems, taken, directions = [], [0] * self.standing.network.n_features, torch.eye(len(pull)).to(pull)
+        gains, outputs = (gains / self.noisiness * (pull * (self.lean @ self.degrees.T) > 0) - self.prices).max(0)
+        stems: list[_Stem] = []
+        taken, directions = [0] * self.standing.network.n_features, torch.eye(len(pull)).to(pull)
         for entry, output, gain in zip(*_best(gains, 8 * SEARCH.shortlist, outputs), strict=True):
             taken[feature := self.features[entry]] += 1
             if taken[feature] <= 2 and len(stems) < 2 * SEARCH.shortlist:

@@ -1,6 +1,7 @@
 """How a network of added rules stands on the cases that edits are judged by."""
 
 import torch
+from torch import Tensor
 
 from afinn_torch.constants import SEARCH
 from afinn_torch.data.cases import Cases
@@ -42,3 +43,14 @@ class Standing:
         self.live_slots = [network.n_rules, *self.refitted, *self.conditions]
         self.live_firing = self.firing[self.live_slots]
         self.stated_outputs = self.outputs - (network.points[self.live_slots].T @ self.live_firing).T
+
+    def noisiness(self, squares: Tensor, rows: Tensor | slice = slice(None), factors: Tensor | float = 1.0) -> Tensor:
+        """From (rules, rows) squared firings, how much noisier than the rest each rule's cases are, if at all.
+
+        Prices are multiplied by it, so that a few wild targets buy no rule.
+        """
+        if isinstance(self.loss.objective, CrossEntropy):
+            return squares.new_ones(len(squares))
+        targets, weights = self.cases.outcomes()
+        errors, weights = (targets - self.outputs).square().mean(1)[rows], weights[rows] * factors
+        return (squares @ (errors * weights) / (squares @ weights + 1e-9) / self.loss.noise).clamp_min(1)

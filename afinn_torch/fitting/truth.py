@@ -35,7 +35,7 @@ def observed_signs(firing: Tensor, cases: Cases, *, learned: Tensor | bool = Tru
 
 
 def surprise(covering: Tensor, errors: Tensor, weights: Tensor) -> Tensor:
-    """(rules,): minus the log of Chernoff's bound on the chance that random cases would have such (rows, outputs) errors.
+    """(rules,): minus the log of Chernoff's bound on the chance that random cases have such (rows, outputs) errors.
 
     The bound uses the errors' own distribution, so it holds for a rare class and for a heavy tail.
     """
@@ -55,7 +55,7 @@ def correlations(firing: Tensor, weights: Tensor) -> Tensor:
     """(rules, rules), over the rows; 0 for a rule that fires alike in all."""
     centred = (firing - (firing @ weights / weights.sum())[:, None]) * weights.sqrt()
     directions = centred / centred.norm(dim=1, keepdim=True).clamp_min(1e-2)
-    return directions @ directions.T
+    return torch.mm(directions, directions.T)
 
 
 def directed_sign(conditions: Mapping[int, Condition], directions: Sequence[int]) -> int | None:
@@ -78,8 +78,8 @@ def with_directions(signs: Tensor, rules: Sequence[Mapping[int, Condition]], net
 
 def stated(network: AFINN) -> Tensor:
     """(slots,): the given rules whose points are given too."""
-    low, high = network.point_limits[:, : network.n_rules]
-    return network.given & (low == high).all(1) & (high != 0).any(1)
+    low, high = network.point_limits[:, : network.n_rules].unbind()
+    return network.given & low.eq(high).all(1) & high.ne(0).any(1)
 
 
 def limit_points(

@@ -57,7 +57,7 @@ class Vocabulary:
 
     def degrees_of(self, parts: list[tuple[int, bool]]) -> Tensor:
         """(parts, rows), for entries and their opposites."""
-        entries, opposite = self.features.new_tensor(parts).T
+        entries, opposite = self.features.new_tensor(parts).unbind(1)
         return (opposite[:, None].to(self.degrees.dtype) - self.degrees.index_select(0, entries)).abs()
 
 

@@ -26,7 +26,7 @@ class Structured(nn.Module):
         """Bring whatever is derived from the structure up to date."""
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
-        super()._apply(fn, recurse)
+        super()._apply(fn, recurse)  # type: ignore[no-untyped-call]
         vars(self).update({name: fn(getattr(self, name)) for name in self._structure})
         self._moved(fn)
         return self

@@ -1,7 +1,7 @@
 """The live conditions as index tensors, so that a forward pass never waits on the device for them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import NamedTuple, Self
 
@@ -64,5 +64,4 @@ class Wiring:
 
     def moved(self, fn: Callable[[Tensor], Tensor]) -> Self:
         """With `fn` applied to each tensor."""
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return replace(self, **{name: fn(value) for name, value in values.items() if isinstance(value, Tensor)})
+        return replace(self, places=fn(self.places), slots=fn(self.slots), features=fn(self.features))

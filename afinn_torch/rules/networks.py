@@ -123,7 +123,7 @@ def stored_network(network: AFINN, X: Table, y: Any, link: Link | None, classes:
     for i in network.condition_mask.any(0).nonzero()[:, 0].tolist():
         if len(layout.levels.get(i, ())) != network.levels.get(i, 0):
             raise InputError(
-                f"the column {layout.names[i]!r} has {len(layout.levels.get(i, ()))} levels, and the network reads it as "
+                f"{layout.names[i]!r} has {len(layout.levels.get(i, ()))} levels, and the network reads it as "
                 f"{f'a category of {network.levels[i]}' if i in network.levels else 'a number'}"
             )
     expected = 1 if link == "logistic" else len(layout.classes or layout.target_names)

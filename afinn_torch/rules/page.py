@@ -178,11 +178,10 @@ class PrintedTable:
             "note": ["; ".join(sentence.notes) for sentence in sentences],
         }
         columns = {name: cells for name, cells in columns.items() if any(cells)}
-        notes = " ".join(legend(model, sentences))
         return cls(
             ("", "if", "points", *columns),
             _rows(sentences, columns),
-            notes,
+            " ".join(legend(model, sentences)),
             "start at",
             title(model),
             risk_scale(model),

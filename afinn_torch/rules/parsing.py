@@ -151,7 +151,8 @@ class _Reader:
         names = {level: code for code, level in enumerate(known) if level is not None}
         if {"true", "false"} >= names.keys():
             names |= {word: names[level] for word, level in (("yes", "true"), ("no", "false")) if level in names}
-        codes, negated, blank = set(), False, UNSTATED
+        codes: set[int] = set()
+        negated, blank = False, UNSTATED
         while (not codes and blank != 1) or self.take(r",\s*(n?or\b)?|n?or\b"):
             if not self.rest.lstrip().lower().startswith("blank") and (code := self.name(names, _BOUNDARY)) is not None:
                 codes.add(code)

@@ -94,7 +94,6 @@ def _adapted(model: Model, layout: Layout, cases: Cases, what: Depth) -> Model:
     seen = cases._replace(inputs=engine.tensor(cases.inputs.numpy())).like(network.consequents)
     loss = Loss.of(seen, SquaredError() if model.link == "identity" else CrossEntropy())
     with torch.inference_mode(False), torch.no_grad():
-        loss.earlier_points = network.points.clone()
         (_refit_added if model.added else _refit_averaged)(network, seen, loss, what, bool(model.classes))
     points = network.points.tolist()[-len(model.all_rules) :]
     rules = [rule.model_copy(update={"then": tuple(own)}) for rule, own in zip(model.all_rules, points, strict=True)]
@@ -119,13 +118,13 @@ def _refit_added(network: AFINN, cases: Cases, loss: Loss, what: Depth, classify
         """Within the signs that this cohort shows. A rule that covers none of its cases keeps its points."""
         firing = network.firing(cases.inputs)
         network.point_limits.copy_(limits)
-        scoring = (loss.earlier_points != 0)[:-1] | (network.n_outputs == 1)
+        scoring = (earlier != 0)[:-1] | (network.n_outputs == 1)
         limit_points(network, firing, cases, scoring, learned=False)
         unseen = ~covered(firing).any(1)
-        network.point_limits[:, unseen] = network.consequents[unseen] = loss.earlier_points[unseen]
+        network.point_limits[:, unseen] = network.consequents[unseen] = earlier[unseen]
 
-    assert loss.earlier_points is not None
-    limits = network.point_limits.clone()
+    earlier, limits = network.points.clone(), network.point_limits.clone()
+    loss.earlier_points = earlier
     network.point_limits[:, :-1] = network.points[:-1]
     fit(terms=False)
     if what == "all":
@@ -147,11 +146,12 @@ def _refit_averaged(network: AFINN, cases: Cases, loss: Loss, what: Depth, class
     """An averaged model has no base, so its counterpart is one shift of all consequents."""
     loss.measure(network(cases.inputs), cases)
     shift = torch.zeros(network.n_outputs, dtype=torch.float64, requires_grad=True)
-    moving = {
+    depths: dict[str, list[torch.Tensor]] = {
         "base": [],
         "points": [network.consequents],
         "all": [network.consequents, *network.condition_parameters[:2]],
-    }[what]
+    }
+    moving = depths[what]
     units = [math.sqrt(loss.spread) if each is network.consequents else 1.0 for each in moving]
     starts = [each.clone() for each in moving]
     optimizer = torch.optim.LBFGS([shift, *moving], max_iter=2 * _STEPS, line_search_fn="strong_wolfe")
@@ -168,6 +168,6 @@ def _refit_averaged(network: AFINN, cases: Cases, loss: Loss, what: Depth, class
         return total
 
     optimizer.step(closure)
-    network.consequents += shift
+    network.consequents.add_(shift)
     if classify and isinstance(loss.objective, SquaredError):
         network.hold_to_probabilities()

@@ -203,7 +203,7 @@ class Model(Record):
                 raise ValueError(f"rule {number}, conditions: on a card each is yes or no, for a blank too")
 
     def _check_widths(self) -> None:
-        """An averaged network scales an input by all its terms together, and would widen or lose one that is far narrower."""
+        """An averaged network scales an input by all its terms together, and would lose one that is far narrower."""
         terms: dict[str, list[tuple[float, float, int, int]]] = {}
         for number, rule in enumerate(self.rules, 1):
             for index, term in enumerate(rule.conditions, 1):

@@ -184,7 +184,8 @@ def word_condition(condition: StoredCondition, spec: Input, added: bool = True, 
     if isinstance(own, Term) and not added:
         return Clause(spec, condition, *graded(own, spec), added=False)
     assert isinstance(own, Term | Span)
-    notes, ends = [], (None, None)
+    notes: list[str] = []
+    ends: tuple[float | None, float | None] = (None, None)
     if isinstance(own, Span):
         verb, words = _span_words(own, spec)
         low, high = own.low, own.high

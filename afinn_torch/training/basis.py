@@ -16,7 +16,8 @@ _MOST_LEVELS = 60
 class Basis:
     """Straight features say how far apart two rows are. Steps let a sum of them bend."""
 
-    def __init__(self, cases: Cases, levels: Mapping[int, int]) -> None:
+    def __init__(self, cases: Cases, levels: Mapping[int, int], design_effect: float) -> None:
+        self._independent = cases.size / design_effect  # rows
         self._cases, self._levels = cases, levels
         self.least_gain = TEACHING.least_gain  # `kernels` looks at the targets, and allows here for what that may gain
         self._numbers = [i for i in range(cases.inputs.shape[1]) if i not in levels]
@@ -61,7 +62,11 @@ class Basis:
         both, owners = torch.cat([straight, steps]), torch.cat([columns, step_columns])
         both = both - both[:, :n] @ self._shares[:, None]
         spreads = both[:, :n].square() @ self._shares
-        squares = ((both[:, :n] * self._shares) @ self._targets).square().mean(1) / spreads.clamp_min(1e-9) * n
+        squares = (
+            ((both[:, :n] * self._shares) @ self._targets).square().mean(1)
+            / spreads.clamp_min(1e-9)
+            * self._independent
+        )
         # Only what is beyond chance counts, or the held-out predictions would know their own targets.
         beyond = (squares - 2 * math.log(len(squares)) / math.sqrt(self._targets.shape[1])).clamp_min(0)
         best, bar = float(squares.max()) / 2, math.log(len(squares) / PRICE.false_alarms)
@@ -90,14 +95,16 @@ class Basis:
                     yield (distances * -decay).clamp_min(-30).exp() + 1, TEACHING.smooth_noise
 
     def _joint_relevance(self, centred: Tensor) -> Tensor:
-        """For each feature, how far its best product with another goes with what neither explains alone, beyond chance."""
+        """How far beyond chance each feature's best product with another goes with what a sum leaves unexplained."""
         weighted, n = centred * self._shares, centred.shape[1]
         gram = weighted @ centred.T
         left = self._targets - centred.T @ torch.linalg.solve(gram + torch.eye(len(gram)) / n, weighted @ self._targets)
         left = left[:, left.square().sum(0).argmax()]
         spreads = (weighted * centred * left.square()) @ centred.square().T
-        squares = (((weighted * left) @ centred.T).square() / spreads.clamp_min(1e-12) * n).fill_diagonal_(0)
-        return (squares.amax(1) - 2 * math.log(len(gram) ** 2 / PRICE.false_alarms)).clamp_min(0)
+        squares = (
+            ((weighted * left) @ centred.T).square() / spreads.clamp_min(1e-12) * self._independent
+        ).fill_diagonal_(0)
+        return torch.relu(squares.amax(1) - 2 * math.log(len(gram) ** 2 / PRICE.false_alarms))
 
     def _best_cuts(self, ordered: Tensor, order: Tensor) -> tuple[Tensor, Tensor]:
         """For each number, the threshold that best splits the targets, and whether it clearly does."""

@@ -43,8 +43,8 @@ class Curves(Callback):
     def _figures(self, learner: LightningModule, part: str, outputs: Tensor, cases: Cases) -> dict[str, float]:
         """With several classes, each is scored against the rest and the results are averaged."""
         assert isinstance(learner, RuleLearner)
-        scores = learner.rule_loss.objective.mean(outputs.float())
-        scores, targets, weights = (part.cpu().double().numpy() for part in (scores, *cases.outcomes()))
+        expected = learner.rule_loss.objective.mean(outputs.float())
+        scores, targets, weights = (part.cpu().double().numpy() for part in (expected, *cases.outcomes()))
         if not self.classify:
             by_output = [
                 {"r2": regression_figures(*pair, weights)["r2"]} for pair in zip(targets.T, scores.T, strict=True)

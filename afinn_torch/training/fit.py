@@ -69,7 +69,7 @@ def fit_cases(layout: Layout, cases: Cases, config: Config, observers: Observers
             prepared = taught(prepared, network.levels, recipe.loss.objective)
             often = often if prepared.observed is None else prepared.weights.new_ones(prepared.size)
         validation = None if held_out is None else preparation.apply(held_out)
-        data = TableData(prepared, often, recipe.batch_rows, recipe.steps, config.seed, validation)
+        data = TableData(prepared, often, recipe.batch_rows, recipe.steps, recipe.tuning.seed, validation)
         learner = RuleLearner(network, recipe.loss, data.sample(recipe.judged_rows), recipe.tuning)
 
         def finished(network: AFINN) -> Model:

@@ -29,22 +29,22 @@ class Guidance:
     def of(cls, layout: Layout, cases: Cases, config: Config) -> Self:
         """Read and check the config's directions and given rules."""
         named = {
-            "membership": config.membership if isinstance(config.membership, dict) else {},
-            "monotonic_cst": config.monotonic_cst,
+            "membership": set(config.membership if isinstance(config.membership, dict) else ()) - {EVERY_OTHER_COLUMN},
+            "monotonic_cst": set(config.monotonic_cst),
         }
         for setting, columns in named.items():
-            for name in columns.keys() - {*layout.names, EVERY_OTHER_COLUMN}:
+            for name in columns - set(layout.names):
                 raise InputError(
                     f"{setting}: {unknown_setting(name, list(layout.names)).replace('setting', 'column', 1)}"
                 )
         families = [find_family(config.family_of(name)) for name in layout.names]
-        directions = [config.monotonic_cst.get(name, 0) for name in layout.names]
+        directions: list[int] = [config.monotonic_cst.get(name, 0) for name in layout.names]
         given = parse_rules(config.given_rules, layout, families)
         if config.recipe == "paper" and (any(directions) or given.rules):
             raise InputError("directions and given rules need rules that add up; the paper's recipe averages them")
         if any(directions) and len(layout.classes) > 2:
             raise InputError(
-                f"a direction is for the risk of one class of two, or for a number; there are {len(layout.classes)} classes"
+                f"a direction is for one class of two, or for a number; there are {len(layout.classes)} classes"
             )
         for family, direction in zip(families, directions, strict=True):
             if direction and not family.rises_steadily:
@@ -61,7 +61,7 @@ class Guidance:
 
     @torch.no_grad()
     def apply(self, network: AFINN, preparation: Preparation, prepared: Cases) -> None:
-        """Write the directions, and the given rules into the first slots. A blank counts as the mean case unless stated."""
+        """Write the directions, and the given rules into the first slots. A blank counts as the mean unless stated."""
         place = {column: i for i, column in enumerate(preparation.columns)}
         network.directions.copy_(network.directions.new_tensor([self.directions[column] for column in place]))
         for slot, rule in enumerate(self.given.rules):
@@ -78,7 +78,7 @@ class Guidance:
 
 
 def _directed(rule: GivenRule, directions: list[int], layout: Layout, cases: Cases) -> GivenRule:
-    """The rule, if it can keep the directions. In a directed column, "is" its lowest or highest value is open beyond."""
+    """The rule, if it can keep the directions. In a directed column, "is" an outermost value is open beyond."""
     conditions: dict[int, Condition] = dict(rule.conditions)
     for column, own in rule.conditions.items():
         if directions[column] and isinstance(own, Span) and math.isfinite(own.low + own.high):

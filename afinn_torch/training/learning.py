@@ -35,7 +35,7 @@ class Fold:
 
 @dataclass(frozen=True)
 class Learned:
-    """The rules, and if folds were run, those and each row's probabilities (or values) from the fold that held it out."""
+    """The rules; any folds; and each row's probabilities (or values) from the fold that held it out."""
 
     rules: RuleBase
     folds: tuple[Fold, ...] = ()
@@ -78,7 +78,8 @@ def encode(X: Table, y: Any, config: Config, **options: Any) -> tuple[Layout, Ca
                 f"a target sensitivity is for one class: say with `positive` which of {list(layout.classes)}"
             )
         if (positive := layout.classes[names.index(evident)]) != layout.positive:
-            return encode_table(X, y, **options | {"positive": positive})
+            options["positive"] = positive
+            return encode_table(X, y, **options)
     return layout, cases
 
 
@@ -95,7 +96,8 @@ def complete(
 
     `logger` follows the first fold.
     """
-    model, folds, held_out = fitted.model, [], None
+    folds: list[Fold] = []
+    model, held_out = fitted.model, None
     if with_folds or config.sensitivity is not None:
         labels, groups = (
             layout.truth(cases) if layout.classes else None,

@@ -26,13 +26,13 @@ class Tuning:
     """How the steps are taken."""
 
     optimizer: MakeOptimizer
-    seed: int = 0
+    seed: int = 0  # for batches and noise. Added rules keep 0, so that the same rows give the same page
     jitter: float = 0.0  # the SD of the noise on inputs where the rules explain nothing
     probabilities: bool = False  # the consequents are probabilities, not logits
 
 
 class RuleLearner(LightningModule):
-    """Trains `network` to lower `rule_loss`. Structure callbacks judge their edits by the same loss, on `rule_sample`."""
+    """Trains `network` to lower `rule_loss`. Structure callbacks judge edits by that loss, on `rule_sample`."""
 
     def __init__(self, network: AFINN, rule_loss: Loss, rule_sample: Cases, tuning: Tuning) -> None:
         super().__init__()
@@ -49,7 +49,7 @@ class RuleLearner(LightningModule):
         return loss
 
     def validation_step(self, batch: Cases, batch_idx: int) -> Tensor:
-        outputs = self(batch.inputs)
+        outputs: Tensor = self(batch.inputs)
         self.log("val/loss", self.rule_loss.of_cases(outputs, batch), batch_size=batch.size, sync_dist=True)
         return outputs
 

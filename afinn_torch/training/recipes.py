@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import torch
 
@@ -91,7 +92,7 @@ def _paper_recipe(config: Config, network: AFINN, loss: Loss, cases: Cases, clas
     ]
 
     def adam(_: object) -> torch.optim.Optimizer:
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": network.condition_parameters},
             {"params": [network.consequents], "lr": config.learning_rate / 2},
         ]

@@ -38,7 +38,8 @@ def _in_own_units(trained: AFINN, preparation: Preparation, guidance: Guidance, 
     place = {column: i for i, column in enumerate(preparation.columns)}
     used = trained.condition_mask.any(0).nonzero()[:, 0].tolist() if trained.added else []
     columns = {i: Column.of(cases.inputs[:_SAMPLE_ROWS, i].numpy()) for i in used if i not in trained.levels}
-    rules, given = [], {}
+    rules: list[Rule] = []
+    given = {}
     for slot, rule in trained.rules().items():
         conditions = {i: scaling.outwards(i, own) for i, own in rule.conditions.items()}
         points = rule.consequent * scale + (0 if trained.added else preparation.target_shift)

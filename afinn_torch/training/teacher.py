@@ -15,6 +15,7 @@ from afinn_torch.data.cases import Cases
 from afinn_torch.objectives import CrossEntropy, Objective
 from afinn_torch.training.basis import Basis
 from afinn_torch.training.datamodule import seeded
+from afinn_torch.training.preparation import design_effect
 
 _BLEND_STEPS, _BLEND_RIDGE = 12, 0.02
 
@@ -26,7 +27,8 @@ def taught(cases: Cases, levels: Mapping[int, int], objective: Objective) -> Cas
     """
     if not TEACHING.least_rows <= cases.size <= TEACHING.most_rows:
         return cases
-    basis, made_up = Basis(cases, levels), _made_up(cases)
+    alike = design_effect(cases)
+    basis, made_up = Basis(cases, levels, alike), _made_up(cases)
     features = basis(torch.cat([cases.inputs, made_up]))
     centre = cases.weights @ cases.targets / cases.weights.sum()
     fits = [
@@ -34,7 +36,7 @@ def taught(cases: Cases, levels: Mapping[int, int], objective: Objective) -> Cas
     ]
     held_out, everywhere = (torch.stack(part) for part in zip(*fits, strict=True))
     blend, offsets, gain = _blend(held_out, cases, objective)
-    if gain < basis.least_gain:
+    if gain / alike < basis.least_gain:
         return cases
 
     soft = objective.mean(torch.tensordot(blend, everywhere, 1) + offsets)

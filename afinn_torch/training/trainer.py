@@ -9,13 +9,13 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import torch
-from lightning.fabric.utilities import rank_zero as fabric_rank_zero
+from lightning.fabric.plugins.environments.lightning import LightningEnvironment
 from lightning.fabric.utilities.exceptions import MisconfigurationException
+from lightning.fabric.utilities.rank_zero import rank_zero_only
 from lightning.pytorch import Callback, Trainer
 from lightning.pytorch.callbacks import Checkpoint, LearningRateMonitor
 from lightning.pytorch.loggers import Logger
 from lightning.pytorch.loggers.logger import DummyLogger
-from lightning.pytorch.plugins.environments import LightningEnvironment
 
 from afinn_features.errors import InputError
 from afinn_torch.callbacks import StructureCallback
@@ -66,8 +66,8 @@ def contained(config: Config) -> Iterator[None]:
             undo.callback(logger.setLevel, logger.level)
             logger.setLevel(logging.WARNING)
         if on_one_device(config):  # a job scheduler's rank belongs to other work, and would silence this fit's loggers
-            undo.callback(setattr, fabric_rank_zero.rank_zero_only, "rank", fabric_rank_zero.rank_zero_only.rank)
-            fabric_rank_zero.rank_zero_only.rank = 0
+            undo.callback(vars(rank_zero_only).update, rank=vars(rank_zero_only)["rank"])
+            vars(rank_zero_only).update(rank=0)
         yield
 
 

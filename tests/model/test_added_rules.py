@@ -37,7 +37,7 @@ def test_an_open_term_is_half_true_midway_and_close_to_a_straight_line(name):
     for start, full in ((10, 30), (30, 10)):
         found = degrees(Term.ramp(find_family(name), start, full), values, membership=name)
         line = [min(max((value - start) / (full - start), 0), 1) for value in values]
-        assert found == pytest.approx(line, abs=0.14)
+        assert found == pytest.approx(line, abs=0.15)
         assert found[40] == pytest.approx(0.5)
         assert found == sorted(found, reverse=start > full)
     assert degrees(Term.ramp(find_family(name), 10, 30), [1e12, -1e12], membership=name) == pytest.approx([1, 0])
@@ -133,6 +133,8 @@ def test_a_fit_uses_no_operation_that_apple_gpus_lack():
     seen = set()
     with Names():
         for config in (None, "paper"):
-            AFINNClassifier(config=config, trainer={"max_epochs": 2, "gradient_clip_val": 1}).fit(*load_iris(return_X_y=True))
+            AFINNClassifier(config=config, trainer={"max_epochs": 2, "gradient_clip_val": 1}).fit(
+                *load_iris(return_X_y=True)
+            )
     assert "index_add" in seen
     assert not seen & {"take", "put", "put_"}

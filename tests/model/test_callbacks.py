@@ -10,7 +10,14 @@ from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
 from afinn_torch import AFINN, RuleBase
-from afinn_torch.callbacks import InputPruning, RuleCreation, RuleMerging, RuleLogging, RulePruning, SelfOrganisingCreation
+from afinn_torch.callbacks import (
+    InputPruning,
+    RuleCreation,
+    RuleLogging,
+    RuleMerging,
+    RulePruning,
+    SelfOrganisingCreation,
+)
 from afinn_torch.data.cases import Cases
 from afinn_torch.fitting.exchange import Pool, Selection
 from afinn_torch.network import Rule, Span, Term
@@ -114,7 +121,9 @@ def test_each_move_gains_what_least_squares_says():
     empty = Selection(pool, (design.T @ design)[None], (design.T @ y)[None], np.zeros((1, 7), bool))
     gains, _ = empty.toggled(np.arange(7)[None] < 3).moves()
     now = loss([0, 1, 2])
-    assert [gains[2, 6], gains[0, 6], gains[1, 0]] == pytest.approx([now - loss(own) for own in ([0, 1, 2, 6], [0, 2, 6], [0, 1])])
+    assert [gains[2, 6], gains[0, 6], gains[1, 0]] == pytest.approx(
+        [now - loss(own) for own in ([0, 1, 2, 6], [0, 2, 6], [0, 1])]
+    )
 
 
 def test_pruning_removes_an_idle_rule_and_an_idle_condition():
@@ -185,9 +194,7 @@ def test_an_input_on_which_all_rules_agree_is_dropped():
 def test_self_organising_creation_makes_a_rule_for_each_cluster_and_class():
     centres, labels = torch.tensor([[0.0, 0], [10, 10], [10, 10]]), torch.tensor([0, 0, 1])
     inputs = centres.repeat(50, 1) + torch.randn(150, 2) / 5
-    rules = edited(
-        SelfOrganisingCreation(0.2), AFINN.empty(2, 9, added=False), sample_of(labels.repeat(50), inputs)
-    )
+    rules = edited(SelfOrganisingCreation(0.2), AFINN.empty(2, 9, added=False), sample_of(labels.repeat(50), inputs))
     assert [rule.consequent for rule in rules] == [[0], [0], [1]]
     for k, rule in enumerate(rules):
         assert rule.conditions[1].centre == pytest.approx(inputs[k::3, 1].mean().item(), abs=1e-4)

@@ -35,7 +35,13 @@ def clinic(rows, seed, shift=0.0, smoking=1.2):
             "remark": random.choice(["a", "b"], rows),
         }
     )
-    logit = shift - 1.5 - abs(frame.age - 70) / 15 - 1.5 * (frame.iloc[:, 1].fillna(3) - 4) + smoking * (frame.smoker == "yes")
+    logit = (
+        shift
+        - 1.5
+        - abs(frame.age - 70) / 15
+        - 1.5 * (frame.iloc[:, 1].fillna(3) - 4)
+        + smoking * (frame.smoker == "yes")
+    )
     logit += np.array([0, 1.5, 0.3, 2.5])[frame.stage.cat.codes] + 1.2 * frame.site.isin(SITES[1:4])
     return frame, logit, pd.Series(np.where(random.random(rows) < expit(logit), "ill", "well"), name="outcome")
 
@@ -78,11 +84,19 @@ def test_a_printed_page_reads_back_in_as_the_same_model(task):
     first = kind().fit(X, y).rules_
     again = kind(given_rules=str(first), max_rules=len(first)).fit(X, y).rules_
     assert [sentence.claim for sentence in again.sentences] == [sentence.claim for sentence in first.sentences]
-    np.testing.assert_allclose(again.decision_function(X), first.decision_function(X), atol=1e-4 * (1 + 999 * (task == "number")))
+    np.testing.assert_allclose(
+        again.decision_function(X), first.decision_function(X), atol=1e-4 * (1 + 999 * (task == "number"))
+    )
 
 
 def test_given_rules_are_kept_and_marked_and_the_rest_is_learned():
-    given = ["IF age above 65 AND smoker is yes THEN +1", "# a comment", "", "if STAGE is at least iv", "remark is a THEN -0.25"]
+    given = [
+        "IF age above 65 AND smoker is yes THEN +1",
+        "# a comment",
+        "",
+        "if STAGE is at least iv",
+        "remark is a THEN -0.25",
+    ]
     rules = AFINNClassifier(positive="ill", given_rules=given, max_rules=8).fit(X, Y).rules_
     first, second, third, *learned, _ = rules.sentences
     assert first.claim == "IF age above 65 AND smoker is yes THEN +1.00"
@@ -99,7 +113,9 @@ def test_with_no_room_a_checklist_is_fitted_as_by_logistic_regression():
     items = np.c_[X.age.between(50, 79), X.smoker == "yes", (X.site != "arm") & X.site.notna(), X.iloc[:, 1].isna()]
     rules = AFINNClassifier(positive="ill", given_rules=given, max_rules=4).fit(X, Y).rules_
     np.testing.assert_array_equal(rules.fitness(X)[:, :4], items)
-    assert rules.model.consequents[:4, 0] == pytest.approx(LogisticRegression(C=3).fit(items, Y == "ill").coef_[0], abs=0.07)
+    assert rules.model.consequents[:4, 0] == pytest.approx(
+        LogisticRegression(C=3).fit(items, Y == "ill").coef_[0], abs=0.07
+    )
 
 
 @pytest.mark.parametrize(
@@ -173,7 +189,9 @@ def test_a_loaded_model_is_a_fitted_estimator(rules, tmp_path):
     check_is_fitted(loaded)
     area = roc_auc_score(Y == "ill", loaded.predict_proba(X)[:, 0])
     assert get_scorer("roc_auc")(loaded, X, Y) == pytest.approx(area)
-    assert permutation_importance(loaded, X, Y, scoring="roc_auc", n_repeats=1, random_state=0).importances_mean[0] > 0.02
+    assert (
+        permutation_importance(loaded, X, Y, scoring="roc_auc", n_repeats=1, random_state=0).importances_mean[0] > 0.02
+    )
     calibrated = CalibratedClassifierCV(FrozenEstimator(loaded), method="isotonic").fit(X, Y)
     assert roc_auc_score(Y == "ill", calibrated.predict_proba(X)[:, 0]) == pytest.approx(area, abs=0.02)
 

@@ -62,7 +62,8 @@ def test_own_grades_counts_and_units():
 def test_levels():
     site = CategoryInput(name="site", label="site", levels=("a", "b", "c", "d", "e", None))
     words = [
-        word_condition(StoredCondition(input="site", levels=own), site, False).words for own in (["a", None], list("abcde"))
+        word_condition(StoredCondition(input="site", levels=own), site, False).words
+        for own in (["a", None], list("abcde"))
     ]
     assert words == ["a or missing", "a known level other than missing"]
 
