@@ -21,6 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="gets results.csv and <id>.html")
     parser.add_argument("--masks", metavar="DIR", help="use these masks in place of the automatic outlines")
     parser.add_argument("--patients", metavar="TABLE", help="a table with image_id and age, which refines the risks")
+    parser.add_argument(
+        "--id", metavar="COLUMN", help="the column of --patients that names the photos, if it is unclear"
+    )
     add_screener_options(parser)
     add_worker_arguments(parser)
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier screening")
@@ -68,7 +71,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("the model was trained on given masks, so it needs them here too: pass --masks DIR")
     if args.patients and screener.model.age_input is None:
         raise InputError("this model does not use the age, so --patients would change nothing; leave it out")
-    ages, notes = read_ages(args.patients, found.photos) if args.patients else ([None] * len(found.photos), [])
+    ages, notes = read_ages(args.patients, found.photos, args.id) if args.patients else ([None] * len(found.photos), [])
     for note in (*found.notes, *notes):
         print(note, flush=True)
     tasks = list(map(Task, (photo.id for photo in found.photos), photo_files(found.photos, masks), ages))

@@ -76,7 +76,7 @@ class ScreeningModel:
     @cached_property
     def version(self) -> str:
         """Eight digits of a hash, which change with any number in the rules."""
-        content = "".join(rules.model.model_dump_json(exclude_none=True) for rules in self.checklists)
+        content = "".join(rules.model.model_dump_json(exclude_defaults=True) for rules in self.checklists)
         return hashlib.sha256(content.encode()).hexdigest()[:8]
 
 

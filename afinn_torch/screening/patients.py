@@ -16,9 +16,11 @@ from afinn_features.tables.sheet import Sheet
 from afinn_torch.screening.models import OLDEST, is_age
 
 
-def read_ages(path: StrPath, photos: Sequence[FoundPhoto]) -> tuple[list[float | None], list[str]]:
+def read_ages(
+    path: StrPath, photos: Sequence[FoundPhoto], id_column: str | None = None
+) -> tuple[list[float | None], list[str]]:
     """Each photo's age, None where the table has no row or a blank, and lines to show the user."""
-    file = read_label_file(path, LabelColumns(), {name_key(photo.path.name) for photo in photos})
+    file = read_label_file(path, LabelColumns(id_column), {name_key(photo.path.name) for photo in photos})
     sheet = file.sheet
     name = next(filter(is_age, sheet.columns), None)
     if name is None:

@@ -31,6 +31,12 @@ class Line:
         return [sign.clause.input.name for sign in self.finding.signs if sign.clause.input.name in CATALOGUE]
 
     @property
+    def heading(self) -> str:
+        """The title, which must not claim a condition that the lesion misses."""
+        partly = self.features and not all(sign.met for sign in self.finding.signs if sign.known)
+        return f"Only in part: {self.title.lower()}" if partly else self.title
+
+    @property
     def title(self) -> str:
         if not self.finding.signs:
             return "No rule fits well"
@@ -83,9 +89,10 @@ class PrintedChecklist:
         return f"{units / 10**self.digits:{sign}.{self.digits}f}".replace("-", "−")
 
     def place(self, units: float) -> float:
-        """A percentage along a scale that holds zero, the total and the threshold."""
-        low, high = min(0, self.total, self.threshold), max(0, self.total, 2 * self.threshold)
-        return round(100 * (units - low) / (1.08 * (high - low) or 1), 1)
+        """A percentage along a scale that starts at zero, or below a negative total or threshold."""
+        low = 1.5 * min(0, self.total, self.threshold)
+        reach = max(1.08 * (self.total - low), 2 * (self.threshold - low), 1)
+        return round(100 * (units - low) / reach, 1)
 
 
 def rounded_together(values: Sequence[float]) -> list[int]:

@@ -87,7 +87,7 @@ class Result(BaseModel):
     )
     threshold: float | None = Field(None, description='The `risk` from which the decision is "suspicious".')
     age: float | None = Field(description="The age that was given.")
-    model_version: str = Field(description="Changes with any number in the rules.")
+    version: str = Field(description="The model's. It changes with any number in the rules.")
     cautions: list[str] = Field(description="What weakens the result.")
     outline_confidence: float | None = Field(None, description="From 0 to 1; null for a mask of your own.")
     features: dict[str, float] = Field({}, description="The measurements that the model uses.")
@@ -104,7 +104,7 @@ class Result(BaseModel):
             risk=case.risk,
             carcinoma_risk=case.carcinoma_risk,
             age=case.age,
-            model_version=case.model.version,
+            version=case.model.version,
             cautions=list(case.cautions),
             checklists=list(map(Checklist.of, case.checklists)),
         )

@@ -66,6 +66,11 @@ def test_a_value_a_hair_past_a_limit_is_printed_past_it():
         assert (float(value) < float(limit)) == bool(negation)
 
 
+def test_a_rule_that_gives_points_to_a_lesion_outside_its_limits_is_not_headed_as_present():
+    assert "Only in part: lesion size" in Page(screen(PHOTO, one_rule(centre=60.0)).to_html()).text
+    assert "Only in part" not in Page(screen(PHOTO, one_rule(centre=35.0)).to_html()).text
+
+
 def test_the_page_is_dated_and_signed_and_keeps_text_as_text(shipped):
     exif = Image.Exif()
     exif[0x010E] = "patient 4711"
