@@ -46,7 +46,7 @@ def add_config_options(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(settings=[])
     parser.epilog = (
         "Any setting is also a flag: --max-rules 8, --max-conditions 3, --membership bell, --sensitivity 0.85, "
-        "--class-weight balanced, --seed 1, --trainer.accelerator gpu. See docs/configuration.md."
+        "--class-weight balanced, --seed 1, --trainer.accelerator gpu. See docs/extending.md."
     )
 
 

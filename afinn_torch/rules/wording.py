@@ -229,12 +229,7 @@ def _term_words(
     digits = decimals([first, last], 0, reach)
     first, last, half = round(first, digits), round(last, digits), round(middle, digits + 1)
     if term.side is None:
-        outer = [round(end, digits + 1) for end in (first - reach, last + reach)]
-        notes = (
-            [f"from {plain(outer[0])}, full at {plain(half)}, to {plain(outer[1])}"]
-            if not spec.levels
-            else ["best midway"]
-        )
+        notes = ["full midway" if spec.levels else f"full at {plain(half)}"]
         return (
             "",
             f"around {_value(first, spec, unit=False)} to {_value(last, spec)}",
