@@ -13,7 +13,7 @@ class Page:
     classes: int = 4  # that one rule gives points to
     least_cases: float = 5.0  # that it covers, and that it leaves out
     most_covered: float = 0.9  # of the cases; a wider rule is better said by its opposite
-    least_lean: float = 0.3  # standard errors by which its cases differ from all, the way that its points say
+    least_lean: float = 1.0  # standard errors by which its cases differ from all, the way that its points say
     twins: float = 0.95  # a rule whose firing correlates this much with one on the page is not added to it
     merged: float = 0.97  # and two that grow this alike become one
 
