@@ -7,6 +7,7 @@ demo: .venv/.has-web
 	$(BIN)/afinn demo --overwrite
 
 test: .venv/.has-dev
+	$(BIN)/python -m pip install --quiet --no-deps pyfuzzylite  # a second engine to test exports in; it pins an old numpy
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
 	$(MAKE) lint
 

@@ -43,6 +43,7 @@ class Prior:
 
     points: float = 0.3  # in logits, or SDs of the target
     terms: float = 1.0  # how far a term moves from where it was placed, in its own widths, and the log of its widening
+    taught: float = 2.0  # times the share itself, is added to that root in a taught table, as few rows overfit
     blank_step: float = 0.25  # the change in a blank's degree that costs as much as one width
     refitted_points: float = 1.0  # how far a refit to another cohort moves the points
     edge: float = 0.05  # for each case: how far a term reaches past the values that were seen, in its own widths
@@ -88,7 +89,7 @@ class Teaching:
     least_rows: int = 20
     most_rows: int = 1500  # a larger table speaks for itself
     least_gain: float = 6.0  # on held-out rows, over knowing nothing; half of it where some column plainly matters
-    worth: float = 3500  # beside the real targets, the teacher's count as this many rows
+    worth: float = 6000  # beside the real targets, the teacher's count as this many rows
     made_up_rows: int = 1500  # at least
     made_up_share: float = 0.7  # of the teacher's weight; the rest is on the real rows
     swapped: float = 0.27  # the share of a made-up row's cells that come from another row

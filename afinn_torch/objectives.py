@@ -75,6 +75,7 @@ class Loss:
     # Measured again before each edit.
     noise: float = field(default=1.0, init=False)  # the residual variance; 1 for classes
     unexplained: float = field(default=1.0, init=False)  # the share of the targets' variance that is left
+    caution: float = field(default=1.0, init=False)  # the factor on the prior of added rules
     spread: float = field(default=1.0, init=False)  # the targets' variance; 1 for classes
 
     @classmethod
@@ -121,14 +122,12 @@ class Loss:
     @property
     def point_stiffness(self) -> float:
         """The prior's second derivative in a rule's points."""
-        return (
-            PRIOR.points * math.sqrt(self.unexplained) if self.earlier_points is None else PRIOR.refitted_points
-        ) / self.spread
+        return (PRIOR.points * self.caution if self.earlier_points is None else PRIOR.refitted_points) / self.spread
 
     @property
     def term_stiffness(self) -> float:
         """And in a term's offsets."""
-        return PRIOR.terms * math.sqrt(self.unexplained)
+        return PRIOR.terms * self.caution
 
     @property
     def edge_stiffness(self) -> float:
@@ -155,6 +154,7 @@ class Loss:
         spread = float((shares @ (targets - shares @ targets).square()).mean()) or 1.0
         error = float((shares @ (self.objective.mean(outputs) - targets).square()).mean())
         self.unexplained = min(1.0, max(error / spread, PRIOR.least_unexplained))
+        self.caution = math.sqrt(self.unexplained) + PRIOR.taught * self.unexplained * (cases.observed is not None)
         if isinstance(self.objective, SquaredError):
             self.noise, self.spread = self.unexplained * spread, spread
 
