@@ -43,7 +43,7 @@ def fit():
     for warm_up in (AFINNClassifier(), HistGradientBoostingClassifier()):
         warm_up.fit(*table(200, 4))
     shapes = [(150, 4), (1000, 30), (10_000, 30), (100_000, 30), (1_000_000, 30), (1000, 500), (1000, 5000)]
-    for shape in [*shapes, (10_000, 30, 5), (10_000, 30, 50)]:
+    for shape in [*shapes, (10_000, 30, 10), (10_000, 30, 50)]:
         X, y = table(*shape)
         case = f"fit {shape[0]:,} x {shape[1]:,}" + "".join(f", {count} classes" for count in shape[2:])
         report(
@@ -55,7 +55,7 @@ def fit():
     report("fit 10,000 x 30, regression", ours, "boosting", theirs)
     default = measure(AFINNClassifier().fit, X, y)
     changes = [{"membership": name} for name in FAMILIES]
-    for change in [*changes, {"max_rules": 50}, {"max_rules": 500}, {"max_conditions": None}, {"config": "paper"}]:
+    for change in [*changes, {"max_rules": 50}, {"max_rules": 200}, {"max_conditions": None}, {"config": "paper"}]:
         ((name, value),) = change.items()
         report(f"fit 10,000 x 30, {name}={value}", measure(AFINNClassifier(**change).fit, X, y), "the default", default)
 

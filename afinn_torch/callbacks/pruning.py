@@ -70,5 +70,5 @@ class RulePruning(StructureCallback):
 
     @staticmethod
     def _opposes(network: AFINN, sample: Cases) -> bool:
-        signs, points = observed_signs(network.firing(sample.inputs)[:-1], sample), network.points[:-1]
+        signs, points = observed_signs(network.firing(sample.inputs)[:-1], sample, learned=False), network.points[:-1]
         return bool(((points != 0) & (points.sign() != signs))[network.rule_mask & ~network.given].any())
