@@ -76,6 +76,7 @@ class Search:
     likeness: float = 1.5  # nats by which the best of many like candidates falls short of the best of unlike ones
     plain_rounds: int = 2  # at first, rules of one condition are tried before longer ones
     moves: int = 7  # rules added or exchanged in one round
+    least_round: float = 0.4  # a round that gains less, beyond its prices, is the last
     newton_steps: int = 3  # after each round
     final_steps: int = 4  # after pruning
     steps_per_curvature: int = 3  # Newton steps that share one

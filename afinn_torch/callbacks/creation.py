@@ -18,7 +18,7 @@ ROUNDS = tuple(k / 20 for k in range(12))
 
 
 class RuleCreation(StructureCallback):
-    """Grows added rules in rounds, one for each of `times`, until a round finds nothing that earns its price.
+    """Grows added rules in rounds, one for each of `times`, until a round gains next to nothing.
 
     A round searches for rules that match the residual, and for better forms of the present ones. It takes the best
     few, into free slots or in exchange for weaker rules, and refits all points and terms by Newton steps.
@@ -39,7 +39,7 @@ class RuleCreation(StructureCallback):
         super().__init__(times, **where)
         self.max_conditions, self.price = max_conditions, price
         self._vocabulary: Vocabulary | None = None
-        self._settled_at: list[int] | None = None  # the live conditions when a round last found nothing
+        self._settled_at: list[int] | None = None  # the live conditions when a round last gained little
 
     def edit(self, network: AFINN, sample: Cases, step: int) -> None:
         if not network.added:
@@ -57,14 +57,12 @@ class RuleCreation(StructureCallback):
         for number in range(self.times_done, step + 1):
             if self._settled_at == network.wiring.places.tolist() or not self._vocabulary.entries:
                 return
-            standing = Standing(network, sample, loss)
-            prices, limits = (
-                Prices.of(sample, loss, self.price),
-                [1] * (number < SEARCH.plain_rounds and limit > 1) + [limit],
-            )
-            if any(grow(standing, self._vocabulary, prices, most, moves) for most in limits):
+            standing, prices = Standing(network, sample, loss), Prices.of(sample, loss, self.price)
+            plain = number < SEARCH.plain_rounds and limit > 1 and grow(standing, self._vocabulary, prices, 1, moves)
+            gain = plain or grow(standing, self._vocabulary, prices, limit, moves)
+            if gain:
                 settle(network, sample, loss, SEARCH.newton_steps)
-            else:
+            if not plain and gain < SEARCH.least_round:
                 self._settled_at = network.wiring.places.tolist()
 
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:

@@ -53,8 +53,8 @@ def settle(network: AFINN, cases: Cases, loss: Loss, steps: int, *, terms: bool 
     return reached
 
 
-def grow(standing: Standing, vocabulary: Vocabulary, prices: Prices, max_conditions: int, moves: int) -> bool:
-    """Bring in the candidates that earn their price. Says whether any did."""
+def grow(standing: Standing, vocabulary: Vocabulary, prices: Prices, max_conditions: int, moves: int) -> float:
+    """Bring in the candidates that earn their price. Returns about the nats that they gain beyond it, or 0."""
     candidates = Search(standing, vocabulary, prices.choice).candidates(max_conditions)
     room = standing.network.n_rules - int(standing.network.given.sum())
     return _Round(standing, [*candidates, *_shortened(standing)], prices, vocabulary).choose(
@@ -65,7 +65,7 @@ def grow(standing: Standing, vocabulary: Vocabulary, prices: Prices, max_conditi
 def prune(standing: Standing, prices: Prices, max_rules: int, max_conditions: int) -> bool:
     """Drop the rules, conditions and points that do not earn their price, or pass a limit. Says if any went."""
     room = max(0, max_rules - int(standing.network.given.sum()))
-    return _Round(standing, _shortened(standing), prices).choose(room, max_conditions, 2 * len(standing.features))
+    return _Round(standing, _shortened(standing), prices).choose(room, max_conditions, 2 * len(standing.features)) > 0
 
 
 def _shortened(standing: Standing) -> list[Candidate]:
@@ -102,8 +102,8 @@ class _Round:
     def _conditions(self, candidate: Candidate) -> dict[int, Condition]:
         return dict(self.parts[part] for part in candidate.parts)
 
-    def choose(self, room: int, max_conditions: int, moves: int) -> bool:
-        """Write the best selection into the network, and say whether it differs from what was there."""
+    def choose(self, room: int, max_conditions: int, moves: int) -> float:
+        """Write the best selection into the network. Returns its gain in nats: above 0 if anything changed."""
         standing, network = self.standing, self.standing.network
         present = np.zeros((network.n_outputs, len(self.firing)), bool)
         present[:, : len(standing.live_slots)] = (network.points[standing.live_slots] != 0).T.cpu().numpy()
@@ -111,9 +111,9 @@ class _Round:
         start = self._quadratic(self._pool(room, max_conditions)).toggled(present)
         best = start.improved(moves, _LEAST_GAIN * standing.loss.noise)
         if (best.scoring == present).all():
-            return False
+            return 0.0
         self._write(best)
-        return True
+        return max((best.gain - best.price - start.gain + start.price) / standing.loss.noise, _LEAST_GAIN)
 
     def _pool(self, room: int, max_conditions: int) -> Pool:
         standing, network, prices = self.standing, self.standing.network, self.prices
@@ -176,7 +176,7 @@ class _Round:
         diagonal = np.einsum("cjj->cj", matrix)
         diagonal[:, 1:] += standing.ridge + 1e-5 * diagonal[:, 1:]  # the second term outweighs float32's rounding
         diagonal[:, 0] += 1e-9
-        return Selection(pool, matrix, pull, np.zeros(pull.shape, bool))
+        return Selection(pool, list(matrix), pull, np.zeros(pull.shape, bool))
 
     def _write(self, selection: Selection) -> None:
         standing, network, points = self.standing, self.standing.network, selection.points.T

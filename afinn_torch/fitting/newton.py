@@ -10,7 +10,7 @@ from afinn_torch.network.slots import BLANK, FREE, HALF, REACH, SIGN
 from afinn_torch.objectives import CrossEntropy, Loss
 
 _FIRST_DAMPING, _TRIES = 0.3, 4
-_SETTLED = 0.02  # nats; a step that gains less is the last
+_SETTLED = 0.05  # nats; a step that gains less is the last
 _FAINTEST_BLANK = 0.02  # a degree of zero would have no gradient to come back by
 
 

@@ -8,12 +8,14 @@ from typing import ClassVar, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from afinn_features.errors import InputError
 
 ENTRY_POINT_GROUP = "afinn_torch.membership"
 LOG_HALF = math.log(0.5)
 SMALLEST_DEGREE = 1e-13
+FARTHEST = 1e6  # z goes no further, so that its square stays finite
 _FARTHEST_HALF = 64.0  # a term that still holds this many widths out is open on that side
 _SHOULDER_FULL = 0.92  # a shoulder never reaches 1; a straight line to here stays within 0.08 of a sigmoid
 
@@ -69,8 +71,8 @@ class MembershipFunction:
     def log_open_membership(self, z: Tensor, shape: Shape) -> Tensor:
         """The "above" form: up the curve to its centre, and level beyond. A shoulder is its own open form."""
         if self.shoulder:
-            return self.log_membership(z * self.shoulder, shape)
-        return self.log_membership(-(-z).relu(), shape)
+            return self.log_membership(functional.hardtanh(z * self.shoulder, -FARTHEST, FARTHEST), shape)
+        return self.log_membership(functional.hardtanh(z, -FARTHEST, 0.0), shape)
 
     def shape_from(self, offsets: Sequence[Tensor]) -> Shape:
         """The shape values for learned offsets from their starts, kept within their bounds."""

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from afinn_torch.membership.base import LOG_HALF
+from afinn_torch.membership.base import FARTHEST, LOG_HALF
 from afinn_torch.network.records import UNKNOWN_LEVEL
 from afinn_torch.network.slots import HIGH, LOW, STRICT, RuleSlots
 from afinn_torch.network.wiring import Kind, Run, is_plain_gaussian
@@ -15,7 +15,6 @@ from afinn_torch.network.wiring import Kind, Run, is_plain_gaussian
 EXCLUDED = -1e9  # the log membership of a yes-or-no condition that fails
 NEVER = -1e30  # the log firing of an empty slot: finite, so that a layer with no rule gives no NaN
 _LOG_FAINTEST = -30.0  # an added rule that fires less adds nothing; fainter numbers would turn subnormal, and slow
-_FARTHEST = 1e6  # in widths; keeps squares finite
 _CHUNK_CELLS = 1 << 21  # (conditions x rows) held at once
 
 Watcher = Callable[[slice, Tensor], Tensor]  # sees each run's z, and hands back what to go on with
@@ -115,10 +114,13 @@ class FiringSlots(RuleSlots):
                 logs = (inside.sign() - placement[at, :, STRICT]).clamp(-1, 0) * -EXCLUDED
             else:
                 values = values if blank is None else values.masked_fill(blank, 0.0)
-                z = functional.hardtanh((values - centres[at]) * widths[at].reciprocal(), -_FARTHEST, _FARTHEST)
-                curve = run.family.log_open_membership if run.kind == Kind.OPEN else run.family.log_membership
+                z = values.sub_(centres[at]).mul_(widths[at].reciprocal())
+                z = watcher(at, z) if watcher else z
                 shape = run.family.shape_from([own[at].to(lines.dtype) for own in raw[2 + self.added :]])
-                logs = curve(watcher(at, z) if watcher else z, shape)
+                if run.kind == Kind.OPEN:
+                    logs = run.family.log_open_membership(z, shape)
+                else:
+                    logs = run.family.log_membership(functional.hardtanh(z, -FARTHEST, FARTHEST), shape)
             if blank is not None:
                 degrees = self.blank_degrees(placement[at], raw[2][at])
                 logs = torch.where(blank, degrees.clamp_min(math.exp(_LOG_FAINTEST - 1)).log(), logs)

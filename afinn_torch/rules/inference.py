@@ -22,7 +22,7 @@ from afinn_torch.rules.schema import Model
 _LOG_WEAK_FIRING = np.log(
     0.05
 )  # among averaged rules alone, a case that none fires for this much is one that none fits
-_CACHED_CELLS = 1 << 18
+_CACHED_CELLS = 1 << 19
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from afinn_torch.data.cases import Cases
 
 _KNOTS = (0.2, 0.4, 0.6, 0.8)  # a number also counts as a step of this width at each of these quantiles
 _MOST_LEVELS = 60
+_FARTHEST = 30.0  # squared distance; keeps kernels from turning subnormal, and slow
 
 
 class Basis:
@@ -85,14 +86,14 @@ class Basis:
                 near = scaled[: int((emphasis[: len(straight)] > 0).sum())]
                 products = near.T @ near[:, :n]
                 lengths = near.square().sum(0)
-                distances = (lengths[:, None] + lengths[:n] - 2 * products).clamp_min(0)
-                added = torch.addmm(products + 1, scaled[len(near) :].T, scaled[len(near) :, :n])
+                distances = (lengths[:, None] + lengths[:n]).sub_(products, alpha=2).clamp_(0, _FARTHEST)
+                added = products.add_(1).addmm_(scaled[len(near) :].T, scaled[len(near) :, :n])
                 if decays is None:
-                    yield added + (distances * -TEACHING.focus_decay).clamp_min(-30).exp(), TEACHING.focus_noise
+                    yield added.add_(distances.mul_(-TEACHING.focus_decay).exp_()), TEACHING.focus_noise
                     continue
                 yield added, TEACHING.sum_noise
                 for decay in decays:
-                    yield (distances * -decay).clamp_min(-30).exp() + 1, TEACHING.smooth_noise
+                    yield (distances * -decay).exp_().add_(1), TEACHING.smooth_noise
 
     def _joint_relevance(self, centred: Tensor) -> Tensor:
         """How far beyond chance each feature's best product with another goes with what a sum leaves unexplained."""

@@ -118,8 +118,8 @@ def test_each_move_gains_what_least_squares_says():
         return np.linalg.lstsq(design[:, columns], y)[1][0] / 2
 
     pool = Pool(np.ones((1, 7)), np.zeros(7), 0.0, 1, 6, np.eye(7, dtype=bool), lambda points: 0.0)
-    empty = Selection(pool, (design.T @ design)[None], (design.T @ y)[None], np.zeros((1, 7), bool))
-    gains, _ = empty.toggled(np.arange(7)[None] < 3).moves()
+    empty = Selection(pool, [design.T @ design], (design.T @ y)[None], np.zeros((1, 7), bool))
+    gains = empty.toggled(np.arange(7)[None] < 3).moves()
     now = loss([0, 1, 2])
     assert [gains[2, 6], gains[0, 6], gains[1, 0]] == pytest.approx(
         [now - loss(own) for own in ([0, 1, 2, 6], [0, 2, 6], [0, 1])]

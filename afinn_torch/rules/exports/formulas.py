@@ -8,6 +8,7 @@ from torch import fx
 
 from afinn_features.errors import InputError
 from afinn_torch.membership import MembershipFunction
+from afinn_torch.membership.base import FARTHEST
 from afinn_torch.network import Term
 
 Operand = str | float
@@ -31,6 +32,11 @@ def _clamp(value: str, min: Operand | None = None, max: Operand | None = None) -
     return value if max is None else _smaller(value, max)
 
 
+def _hardtanh(value: str, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False) -> str:
+    """The far bounds only keep float32 finite, and here they would cost digits."""
+    return _clamp(value, *(bound if abs(bound) < FARTHEST else None for bound in (min_val, max_val)))
+
+
 less = _form("(1 * gt(({1} - {0}) * 10 ^ 200, 0))")  # fuzzylite takes values within 1e-6 as equal
 # pyfuzzylite's `max` and `min` take only one row at a time.
 _larger, _smaller = _form("(({0} + {1} + abs({0} - {1})) / 2)"), _form("(({0} + {1} - abs({0} - {1})) / 2)")
@@ -40,6 +46,7 @@ _FORMULAS: dict[str, Callable[..., str]] = {
     **dict.fromkeys(("maximum", "clamp_min"), _larger),
     **dict.fromkeys(("minimum", "clamp_max"), _smaller),
     **dict.fromkeys(("clamp", "clip"), _clamp),
+    "hardtanh": _hardtanh,
     "add": _form("({} + {})"),
     "sub": _form("({} - {})"),
     "mul": _form("({} * {})"),
