@@ -88,10 +88,11 @@ def cases_for(
         raise InputError(f"the table has {len(inputs)} rows and {len(targets)} targets")
     if layout.classes:
         places, labels = pd.factorize(plain_labels(targets.iloc[:, 0]))
-        codes = {level_text(label): code for code, label in enumerate(layout.classes)}
-        if others := [label for label in labels.tolist() if level_text(label) not in codes]:
+        codes = {key: code for code, label in enumerate(layout.classes) for key in (label, level_text(label))}
+        keys = [label if label in codes else level_text(label) for label in labels.tolist()]
+        if others := [key for key in keys if key not in codes]:
             raise InputError(f"the label {others[0]!r} is not one of the model's classes, {list(layout.classes)}")
-        truth = np.array([codes[level_text(label)] for label in labels])[places]
+        truth = np.array([codes[key] for key in keys])[places]
     elif (truth := target_numbers(targets)).shape[1] != len(layout.target_names):
         raise InputError(f"the model predicts {len(layout.target_names)} targets, and y has {truth.shape[1]}")
     shared = None if groups is None else torch.from_numpy(group_codes(groups, len(inputs)))

@@ -15,6 +15,7 @@ from afinn_torch.rules.schema import Model
 from afinn_torch.rules.wording import Sentence, class_name, output_labels
 
 NOTHING_FOUND = "No rule was found: nothing in these columns tells the cases apart by more than chance would."
+CARD_ADDING = "the points of each line that holds"
 _SCORED_CLASSES = 4  # with more, a printed averaged rule shows only the score of its own class
 _ALIGNED_WIDTH = 76  # records line up after sentences up to this long
 _FARTHEST_POINTS = 5
@@ -128,7 +129,7 @@ def as_text(model: Model, sentences: Sequence[Sentence]) -> str:
         return "\n".join(f"{f'{s.number}.' if s.number else '':>3} {s}" for s in sentences)
     *rules, base = sentences
     width = max((cell_len(s.claim) for s in rules if cell_len(s.claim) <= _ALIGNED_WIDTH), default=0)
-    adding = "the points of each line that holds" if model.card else "what each rule counts times its points"
+    adding = CARD_ADDING if model.card else "what each rule counts times its points"
     lines = [title(model), f"{base.claim}{f', and add {adding}:' if rules else '.'}", ""]
     for s in rules:
         remarks = f"{' ' * (width - cell_len(s.claim))}  [{'; '.join(s.remarks)}]" if s.remarks else ""

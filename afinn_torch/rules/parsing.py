@@ -14,6 +14,7 @@ from afinn_torch.fitting.rounding import placed
 from afinn_torch.membership import MembershipFunction
 from afinn_torch.network import Condition, Levels, Span, Term
 from afinn_torch.network.records import IS_BLANK, IS_NOT_BLANK, UNKNOWN_LEVEL
+from afinn_torch.rules.page import CARD_ADDING, NOTHING_FOUND
 
 _NUMBER = r"[-+−]?(?:\d+(?:[.,]\d+)?|\.\d+)(?:e[-+]?\d+)?"
 _RULE_LINE = re.compile(r"\s*(\d+[.)]\s*)?if\b|.*\bthen\b", re.I)
@@ -47,13 +48,12 @@ class GivenRules:
 def parse_rules(lines: Iterable[str], layout: Layout, families: Sequence[MembershipFunction]) -> GivenRules:
     """Read a rule from each line. Blank lines, comments after # and the prose of a printed page are passed over."""
     lines = [line for text in lines for line in text.splitlines() or [""]]
-    starts = [k for k, line in enumerate(lines) if re.match(r"\s*start at\b", line, re.I)]
-    is_page = any("add what each rule counts" in lines[k] for k in starts)
+    is_page = any(re.match("Start at .*, and add ", line) or line == NOTHING_FOUND for line in lines)
     rules, base = [], None
     for number, line in enumerate(lines, 1):
         reader = _Reader(line, number, layout, families)
         if reader.take(r"start at\b"):
-            base = reader.points()
+            base = None if CARD_ADDING in line else reader.points()  # a card's totals have a scale of their own
         elif line.strip() and not line.lstrip().startswith("#") and (not is_page or _RULE_LINE.match(line)):
             rules.append(reader.rule())
     return GivenRules(tuple(rules), base)

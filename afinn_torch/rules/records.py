@@ -66,10 +66,12 @@ def _added_records(engine: Engine, layout: Layout, cases: Cases) -> list[StoredR
         targets = part.targets.double() - origin
         powers = torch.cat([torch.ones(part.size, 1), targets, targets.square()], 1) * part.weights[:, None]
         sums += covered(engine.network.firing(inputs)[-size:]).double() @ powers
-    rules = []
+    rules, (mean, square) = [], (sums[-1, 1:] / sums[-1, 0]).view(2, -1)
     for rule, count, totals in zip(model.all_rules, sums[:, 0].tolist(), sums[:, 1:], strict=True):
         means, squares = (totals / (count or 1)).view(2, -1)
-        spreads = [None] * model.n_outputs if model.classes else (squares - means.square()).tolist()
+        # A few cases that happen to be equal are no proof that all would be.
+        variances = torch.maximum(squares - means.square(), (square - mean.square()) / max(count, 1) ** 2)
+        spreads = [None] * model.n_outputs if model.classes else variances.tolist()
         record = tuple(map(observed, [count] * model.n_outputs, (means + origin).tolist(), spreads)) if count else None
         rules.append(rule.model_copy(update={"cases": count, "observed": record}))
     return rules

@@ -96,7 +96,8 @@ def test_a_target_of_zeros_and_a_heavy_tail_beats_a_constant(random):
 def test_shuffled_labels_give_no_rule_and_say_so(random):
     pages = [AFINNClassifier().fit(X[:200], random.permutation(Y[:200])).rules_ for _ in range(10)]
     assert sum(len(rules) == 0 for rules in pages) >= 9
-    assert "No rule was found" in str(min(pages, key=len))
+    assert "No rule was found" in (page := str(min(pages, key=len)))
+    assert not any(sentence.rule.given for sentence in AFINNClassifier(given_rules=page).fit(X, Y).rules_.sentences)
 
 
 def test_a_persons_visits_do_not_teach_each_other(random):
@@ -131,7 +132,8 @@ def test_each_printed_line_is_true_and_the_page_can_be_worked_by_hand(kind):
         assert (cases, observed) == ((firing >= 0.5).sum(), pytest.approx(scale * y[firing >= 0.5].mean(), abs=0.51))
         assert points * (y[firing >= 0.5].mean() - y.mean()) > 0
     for clause in (clause for sentence in rules.sentences for clause in sentence.clauses if clause.start is not None):
-        column = frame[clause.input.name]
+        column, step = frame[clause.input.name], 10 ** np.floor(np.log10(abs(clause.full - clause.start) / 10.1))
+        assert clause.full / step == pytest.approx(round(clause.full / step))  # no more digits than matter
         assert column.min() <= min(clause.start, clause.full) < max(clause.start, clause.full) <= column.max()
     assert np.corrcoef(total_by_hand(rules, frame), rules.decision_function(frame)[:, 0])[0, 1] > 0.99
     assert not re.search("normal|small|large", str(rules))

@@ -83,7 +83,10 @@ def test_other_precisions(config, precision, dtype):
 @each_recipe
 @pytest.mark.skipif(not hasattr(callbacks, "WeightAveraging"), reason="this Lightning has no WeightAveraging")
 def test_weight_averaging(config):
-    assert fit(config, callbacks.WeightAveraging())[0] != fit(config)[0] or config is None
+    averaging = callbacks.WeightAveraging()
+    trained, mean = fit(config, averaging)[1].trainer.lightning_module, averaging._average_model
+    assert mean.n_averaged > 1
+    assert mean.module.network.rules() == trained.network.rules() != {}
 
 
 @each_recipe
