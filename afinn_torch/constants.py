@@ -75,6 +75,7 @@ class Search:
     shortlist: int = 24  # candidates of each length that are judged
     likeness: float = 1.5  # nats by which the best of many like candidates falls short of the best of unlike ones
     plain_rounds: int = 2  # at first, rules of one condition are tried before longer ones
+    tamed: float = 0.99  # a number's errors are also tested against chance when cut off at this quantile
     moves: int = 7  # rules added or exchanged in one round
     least_round: float = 0.4  # a round that gains less, beyond its prices, is the last
     newton_steps: int = 3  # after each round

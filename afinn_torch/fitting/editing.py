@@ -140,10 +140,13 @@ class _Round:
         """Whether some candidate's cases differ from the rest by more than the best of so many would by luck."""
         standing = self.standing
         errors = standing.cases.targets - standing.loss.objective.mean(standing.outputs)
+        if not isinstance(standing.loss.objective, CrossEntropy):  # one wild target would hide any other sign
+            limit = float(errors.abs().cpu().quantile(SEARCH.tamed))
+            errors = torch.cat([errors, errors.clamp(-limit, limit)], 1)
         nats = surprise(covered(self.firing), errors, standing.cases.weights).cpu().numpy() / max(
             standing.loss.strength, 1
         )
-        tried = sizes * math.log(max(len(vocabulary.entries), 2)) + choices + math.log(standing.network.n_outputs)
+        tried = sizes * math.log(max(len(vocabulary.entries), 2)) + choices + math.log(errors.shape[1])
         return bool((nats > tried - math.log(PRICE.false_alarms) - SEARCH.likeness)[self.n_fixed :].any())
 
     def _loss_at(self, points: Floats) -> float:

@@ -22,11 +22,11 @@ def random():
     return np.random.default_rng(0)
 
 
-def learn(random, columns, labels, kind=AFINNClassifier, merit=roc_auc_score):
+def learn(random, columns, labels, merit=roc_auc_score):
     """Beside three noise columns, from half of the rows: the rules, and their merit on the other half."""
     frame = pd.DataFrame(columns | {f"noise{k}": random.normal(size=len(labels)) for k in range(3)})
-    model = kind().fit(frame[::2], np.asarray(labels)[::2])
-    scores = model.predict_proba(frame[1::2])[:, 1] if kind is AFINNClassifier else model.predict(frame[1::2])
+    model = AFINNClassifier().fit(frame[::2], np.asarray(labels)[::2])
+    scores = model.predict_proba(frame[1::2])[:, 1]
     return model.rules_, merit(np.asarray(labels)[1::2], scores)
 
 
@@ -88,9 +88,12 @@ def test_many_levels_that_decide_and_many_that_do_not(random):
 
 
 def test_a_target_of_zeros_and_a_heavy_tail_beats_a_constant(random):
-    x = random.normal(size=6000)
-    costs = np.where(random.random(6000) < 0.85, 0, random.lognormal(1 + x, 1))
-    assert learn(random, {"x": x}, costs, AFINNRegressor, lambda y, p: np.mean((y - p) ** 2) / y.var())[1] < 0.995
+    x = random.normal(size=(5000, 4))
+    costs, truth = (
+        np.where(random.random(5000) < 0.85, 0, random.lognormal(1 + x[:, 0], 1)),
+        0.15 * np.exp(1.5 + x[:, 0]),
+    )
+    assert np.mean((AFINNRegressor().fit(x, costs).predict(x) - truth) ** 2) < 0.7 * truth.var()
 
 
 def test_shuffled_labels_give_no_rule_and_say_so(random):
@@ -162,3 +165,20 @@ def test_columns_that_float32_cannot_hold(random):
     x = random.normal(size=600)
     for column in (1.7e18 + 1e9 * x, 1e-30 * x, 1e60 * x):
         assert learn(random, {"x": column}, x > 0.3)[1] > 0.99
+
+
+def test_two_columns_that_matter_only_together_among_many(random):
+    flags = random.integers(0, 2, size=(4000, 150))
+    rules = AFINNClassifier().fit(flags, flags[:, 17] != flags[:, 99]).rules_
+    assert [spec.name for spec in rules.inputs] == ["x17", "x99"]
+
+
+def test_the_prior_is_a_ridge_on_the_points(random):
+    flag = random.integers(0, 2, size=(2000, 1))
+    y = flag[:, 0] + random.normal(size=2000) / 2
+    slope = np.polyfit(flag[:, 0], y, 1)[0]
+    weak, strong = (
+        AFINNRegressor(given_rules=["x0 is 1"], max_rules=1, regularisation=k).fit(flag, y) for k in (1, 5000)
+    )
+    assert weak.rules_.model.rules[0].then[0] == pytest.approx(slope, abs=0.01)
+    assert 0 < strong.rules_.model.rules[0].then[0] < slope / 2
