@@ -29,7 +29,7 @@ class Price:
     per_case: float = 0.0002  # added to each, so that a large table's page stays short
     entry: float = 0.07  # points for one more class
     choice: float = 0.25  # for each nat that it takes to name a set of levels, or a band
-    keeping: float = 0.7  # the share of its price that a part must still earn, so that parts do not come and go
+    keeping: float = 0.7  # the share of its price, and of Page's bars, that a part must still reach to stay
     false_alarms: float = 0.02  # the chance, for each test of a table with no signal, that rules are made of it
 
 

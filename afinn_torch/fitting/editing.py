@@ -17,7 +17,7 @@ from afinn_torch.fitting.search import Candidate, Search
 from afinn_torch.fitting.standing import Standing
 from afinn_torch.fitting.truth import correlations, covered, limit_points, observed_signs, surprise, with_directions
 from afinn_torch.fitting.vocabulary import Vocabulary, choice_of
-from afinn_torch.network import AFINN, Condition, Rule
+from afinn_torch.network import AFINN, Condition, Rule, Term
 from afinn_torch.objectives import CrossEntropy, Loss
 
 _LEAST_GAIN = 0.05  # nats, for a move
@@ -47,10 +47,27 @@ def settle(network: AFINN, cases: Cases, loss: Loss, steps: int, *, terms: bool 
     loss.measure(network.outputs_from(firing), cases)
     limit_points(network, firing, cases)
     reached = refit(network, cases, loss, steps, terms=terms)
+    if terms:
+        _turn_round(network, cases)
     idle = network.rule_mask & ~network.given & (network.points[:-1] == 0).all(1)
     if idle.any():
         network.remove_rules(idle.nonzero()[:, 0].tolist())
     return reached
+
+
+def _turn_round(network: AFINN, cases: Cases) -> None:
+    """Say a one-term rule by its opposite, if its term has moved until it covers nearly every case."""
+    weights = cases.outcomes()[1]
+    wide = covered(network.firing(cases.inputs)[:-1]).to(weights) @ weights > PAGE.most_covered * weights.sum()
+    slots = (wide & ~network.given & (network.condition_mask.sum(1) == 1)).nonzero()[:, 0].tolist()
+    for slot in slots:
+        rule = network.rules()[slot]
+        ((feature, term),) = rule.conditions.items()
+        if isinstance(term, Term) and term.side:
+            start, full = term.ends(family := network.families[feature])
+            network.consequents[-1] += network.points[slot]
+            opposite = Term.ramp(family, full, start, term.shape, 1 - term.blank)
+            network.set_rules({slot: Rule({feature: opposite}, [-points for points in rule.consequent])})
 
 
 def grow(standing: Standing, vocabulary: Vocabulary, prices: Prices, max_conditions: int, moves: int) -> float:
@@ -119,7 +136,8 @@ class _Round:
         standing, network, prices = self.standing, self.standing.network, self.prices
         given = [self.rules[slot].conditions for slot in standing.refitted]
         rules = [{}, *given, *map(self._conditions, self.candidates)]
-        learned = torch.arange(len(rules), device=self.firing.device) >= self.n_fixed
+        learned = self.firing.new_ones(len(rules))
+        learned[: self.n_fixed], learned[self.n_fixed : len(standing.live_slots)] = 0, PRICE.keeping
         signs = with_directions(observed_signs(self.firing, standing.cases, learned=learned), rules, network)
         sizes = np.array([len(conditions) for conditions in rules])
         choices = np.array([sum(choice_of(c, network.levels.get(i)) for i, c in own.items()) for own in rules])

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import torch
 from torch import Tensor
 
-from afinn_torch.constants import PAGE
+from afinn_torch.constants import PAGE, PRICE
 from afinn_torch.data.cases import Cases
 from afinn_torch.network import AFINN, Condition
 from afinn_torch.network.records import direction_of
@@ -17,21 +17,21 @@ def covered(firing: Tensor) -> Tensor:
     return firing >= 0.5
 
 
-def observed_signs(firing: Tensor, cases: Cases, *, learned: Tensor | bool = True) -> Tensor:
+def observed_signs(firing: Tensor, cases: Cases, *, learned: Tensor | float = 1.0) -> Tensor:
     """(rules, outputs): whether each rule's cases lie above or below the mean of all; 0 where they cannot tell.
 
-    A learned rule must also cover enough cases, and leave enough out.
+    A learned rule must also cover enough cases, leave enough out, and lean clearly. `learned` scales those bars.
     """
     targets, weights = cases.outcomes()
     total, covering = weights.sum(), covered(firing).to(firing.dtype)
     centred = targets - weights @ targets / total
     counts, lean = covering @ weights, covering @ (centred * weights[:, None])
     error = ((weights @ centred.square() / total) * (counts * (1 - counts / total)).clamp_min(0)[:, None]).sqrt()
-    least = min(PAGE.least_cases, float(total) / 8) - 1e-3
-    enough = ((counts >= least) & (counts <= min(total - least, PAGE.most_covered * total)))[:, None] & (
-        lean.abs() > PAGE.least_lean * error
-    )
-    return lean.sign() * (enough | ~torch.as_tensor(learned, device=firing.device).reshape(-1, 1))
+    demand = torch.as_tensor(learned).to(firing).reshape(-1, 1)
+    least, counts = demand * min(PAGE.least_cases, float(total) / 8) - 1e-3, counts[:, None]
+    left_out = torch.maximum(least, demand * (1 - PAGE.most_covered) * total - 1e-3)
+    enough = (counts >= least) & (total - counts >= left_out) & (lean.abs() > demand * PAGE.least_lean * error)
+    return lean.sign() * (enough | (demand == 0))
 
 
 def surprise(covering: Tensor, errors: Tensor, weights: Tensor) -> Tensor:
@@ -90,7 +90,7 @@ def limit_points(
     By default that is the points that are not zero now, and all of a given rule's.
     """
     points, rules = network.points[:-1], network.rules() if network.directions.any() else {}
-    signs = observed_signs(firing[:-1], cases, learned=~network.given & learned)
+    signs = observed_signs(firing[:-1], cases, learned=~network.given * (learned * PRICE.keeping))
     signs = with_directions(signs, [rules[j].conditions if j in rules else {} for j in range(len(signs))], network)
     signs *= (points != 0 if scoring is None else scoring) | network.given[:, None]
     limits = torch.stack([torch.where(signs < 0, -math.inf, 0.0), torch.where(signs > 0, math.inf, 0.0)])
