@@ -13,9 +13,9 @@ class Page:
     classes: int = 4  # that one rule gives points to
     least_cases: float = 5.0  # that it covers, and that it leaves out
     most_covered: float = 0.9  # of the cases; a wider rule is better said by its opposite
-    least_lean: float = 1.0  # standard errors by which its cases differ from all, the way that its points say
-    twins: float = 0.95  # a rule whose firing correlates this much with one on the page is not added to it
-    merged: float = 0.97  # and two that grow this alike become one
+    least_lean: float = 0.6  # standard errors by which its cases differ from all, the way that its points say
+    twins: float = 0.97  # a rule whose firing correlates this much with one on the page is not added to it
+    merged: float = 0.99  # and two that grow this alike become one
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,10 @@ class Price:
     """What a part must gain to stand on the page."""
 
     rule: float = 0.08  # with its first condition; such rules are cheap to read, and steady
-    condition: float = 0.12  # each further one
-    untaught: float = 2.0  # added to each where the targets are raw, as chance alone gains about this
+    condition: float = 0.1  # each further one
+    untaught: float = 1.6  # added to each where the targets are raw, as chance alone gains about this
     raw_power: float = 1.5  # of the raw targets' share in a taught table, for the part of that which is added
-    per_case: float = 0.0002  # added to each, so that a large table's page stays short
+    per_case: float = 0.00015  # added to each, so that a large table's page stays short
     entry: float = 0.07  # points for one more class
     choice: float = 0.25  # for each nat that it takes to name a set of levels, or a band
     keeping: float = 0.7  # the share of its price, and of Page's bars, that a part must still reach to stay
@@ -43,7 +43,7 @@ class Prior:
 
     points: float = 0.3  # in logits, or SDs of the target
     terms: float = 1.0  # how far a term moves from where it was placed, in its own widths, and the log of its widening
-    taught: float = 2.0  # times the share itself, is added to that root in a taught table, as few rows overfit
+    taught: float = 2.0  # times the share, over the outputs, is added to that root in a taught table
     blank_step: float = 0.25  # the change in a blank's degree that costs as much as one width
     refitted_points: float = 1.0  # how far a refit to another cohort moves the points
     edge: float = 0.05  # for each case: how far a term reaches past the values that were seen, in its own widths
@@ -77,7 +77,7 @@ class Search:
     plain_rounds: int = 2  # at first, rules of one condition are tried before longer ones
     tamed: float = 0.99  # a number's errors are also tested against chance when cut off at this quantile
     moves: int = 7  # rules added or exchanged in one round
-    least_round: float = 0.4  # a round that gains less, beyond its prices, is the last
+    least_round: float = 0.2  # a round that gains less, beyond its prices, is the last
     newton_steps: int = 3  # after each round
     final_steps: int = 4  # after pruning
     steps_per_curvature: int = 3  # Newton steps that share one

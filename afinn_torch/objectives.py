@@ -154,7 +154,8 @@ class Loss:
         spread = float((shares @ (targets - shares @ targets).square()).mean()) or 1.0
         error = float((shares @ (self.objective.mean(outputs) - targets).square()).mean())
         self.unexplained = min(1.0, max(error / spread, PRIOR.least_unexplained))
-        self.caution = math.sqrt(self.unexplained) + PRIOR.taught * self.unexplained * (cases.observed is not None)
+        taught = PRIOR.taught * (cases.observed is not None) / targets.shape[1]
+        self.caution = math.sqrt(self.unexplained) + taught * self.unexplained
         if isinstance(self.objective, SquaredError):
             self.noise, self.spread = self.unexplained * spread, spread
 
