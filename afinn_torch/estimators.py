@@ -1,6 +1,6 @@
 """scikit-learn estimators. They print nothing, write no file, and leave global seeds and threads alone."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Final, Literal, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from afinn_features.files import StrPath
 from afinn_torch.data.encoding import Floats, Table, as_frame, on_host
 from afinn_torch.data.layout import Label, plain_labels, read_targets
 from afinn_torch.membership import Family, find_family
+from afinn_torch.membership.travelling import register, script_families
 from afinn_torch.rules.links import decide
 
 if TYPE_CHECKING:
@@ -83,6 +84,15 @@ class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
         """Each column's share in the variation of the rules' contributions. With any rule, they add up to 1."""
         check_is_fitted(self)
         return self.rules_.feature_importances_
+
+    def __getstate__(self) -> dict[str, Any]:
+        asked = self.membership.values() if isinstance(self.membership, Mapping) else self.membership
+        families = script_families(asked if isinstance(asked, Iterable) and not isinstance(asked, str) else [asked])
+        return {**super().__getstate__(), "_families": families}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        register(state.pop("_families", ()))
+        super().__setstate__(state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -86,7 +86,7 @@ def commands():
         return measure_process(sys.executable, "-c", code)
 
     report("`afinn --help`", afinn("--help"), "starting Python", python("pass"))
-    for rows in (1000, 1_000_000):
+    for rows in (1000, 200_000):
         X, y = table(rows, 30)
         X.assign(y=y).to_parquet(name := f"{rows}.parquet")
         reading = python(f"import torch, pandas; pandas.read_parquet('{name}')")
@@ -97,10 +97,14 @@ def commands():
         )
         evaluation = afinn("evaluate", name, "--target", "y", "--out", f"cv{rows}")
         report(f"`evaluate`, {size}", evaluation, "import Lightning, read", training)
+        report(f"`refit`, {size}", afinn("refit", run, name, "--what", "all", "--out", f"re{rows}"), floor, reading)
         report(f"`predict`, {size}", afinn("predict", run, name, "--out", f"p{rows}.csv"), floor, reading)
         report(f"`explain`, {size}", afinn("explain", run, name, "--row", "7", "--out", f"{rows}.html"), floor, reading)
     importing = python("import torch, pandas")
     report("`rules`", afinn("rules", run), "import torch", importing)
+    report(
+        "`rules --format score`, 1,000 x 30", afinn("rules", "run1000", "--format", "score"), "import torch", importing
+    )
     write_drawn_lesions("drawn", 200)
     report(
         "`screen`, 1 photo", afinn("screen", "drawn/images/drawn_000.jpg", "--out", "one"), "import torch", importing

@@ -159,4 +159,5 @@ def find_family(family: Family) -> MembershipFunction:
     found = family() if isinstance(family, type) else family
     if not isinstance(found, MembershipFunction) or "name" not in type(found).__dict__:
         raise InputError(f"membership must be a family's name or a MembershipFunction with a `name`, not {family!r}")
+    _REGISTRY.setdefault(found.name, type(found))  # a class that came in a pickle was made without its name
     return found

@@ -15,6 +15,7 @@ from afinn_features.files import StrPath, write_text, written_whole
 from afinn_torch.data.encoding import Floats, Table, as_frame
 from afinn_torch.data.inputs import Input
 from afinn_torch.data.layout import Label
+from afinn_torch.membership.travelling import register, script_families
 from afinn_torch.network import AFINN
 from afinn_torch.pages import render
 from afinn_torch.rules.estimator_view import FittedEstimator
@@ -135,8 +136,13 @@ class RuleBase(FittedEstimator):
     def __eq__(self, other: object) -> bool:
         return isinstance(other, RuleBase) and self.model == other.model
 
-    def __getstate__(self) -> dict[str, Model]:
-        return {"model": self.model}
+    def __getstate__(self) -> dict[str, Any]:
+        families = script_families(getattr(spec, "membership", None) for spec in self.inputs)
+        return {"model": self.model, "families": families}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        register(state.get("families", ()))
+        self.model = state["model"]
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each rule: its words, consequent and record, then its terms."""
