@@ -1,7 +1,7 @@
 """Accuracy, truth, steadiness and fit time on the public tables, beside the peers, in CPU time on one thread.
 
 AFINN_DATA=... python benchmarks/tables.py [accuracy] [regression] [steadiness] [families] [large]
-    [--peers NAME ...] [--results FILE] [--chart FILE]
+    [--peers NAME ...] [--results FILE]
 
 With --results, each model's folds are kept in that CSV file, and a peer that is already there is not run again.
 """
@@ -17,7 +17,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import torch
-from matplotlib.figure import Figure
 from sklearn.datasets import make_classification
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import RidgeCV
@@ -138,30 +137,6 @@ def accuracy(args):
             index="table", columns="model", values="AUC"
         )
         show(pd.concat([by_table, by_table.mean().to_frame("mean").T]).join(peers))
-    if args.chart:
-        draw(results, args.chart)
-
-
-def draw(results, path):
-    figure = Figure(figsize=(9, 3.6), dpi=120, layout="constrained")
-    titles = {"mixed": "Ten tables with categories or blanks", "classification": "Twelve numeric tables"}
-    for axes, kind in zip(figure.subplots(1, 2), KINDS, strict=True):
-        table = results[results["kind"] == kind].groupby("model")[["AUC", "conditions"]].mean()
-        axes.set(xscale="log", xlabel="conditions in all rules", ylabel="mean AUC", xlim=(10, 1e5))
-        for name, (area, conditions) in table.iterrows():
-            if np.isnan(conditions):
-                axes.axhline(area, color="0.7", linestyle=":", linewidth=1)
-                axes.annotate(
-                    name, (0.55, area), (0, -9), ("axes fraction", "data"), "offset points", color="0.4", size=9
-                )
-                continue
-            colour, side = "#D55E00" if name == OURS else "#0072B2", -1 if conditions > 3000 else 1
-            axes.scatter(conditions, area, color=colour, s=70 if name == OURS else 36, zorder=3)
-            align = {"ha": "left" if side > 0 else "right", "va": "center", "size": 9}
-            axes.annotate(name, (conditions, area), (8 * side, 0), textcoords="offset points", color=colour, **align)
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.set_title(titles[kind], loc="left")
-    figure.savefig(path)
 
 
 def regression(args):
@@ -215,7 +190,6 @@ def main():
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--peers", nargs="*", default=list(PEERS))
     parser.add_argument("--results", type=Path)
-    parser.add_argument("--chart", type=Path)
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)

@@ -93,6 +93,7 @@ def _curvature(network: AFINN, cases: Cases, loss: Loss, outputs: Tensor, terms:
     importance = (loss.objective.variance(mean) + (cases.targets - mean).abs()).sum(1) * cases.weights
     rows, factors = telling_rows(importance, SEARCH.curvature_rows)
     inputs, mean, weights = cases.inputs[rows], mean[rows].T, cases.weights[rows] * factors
+    weights = weights * (loss.n_cases / cases.weights.sum())
     places, slopes, effects = _slopes(network, inputs, terms)
     slopes *= weights.sqrt()
 

@@ -8,7 +8,7 @@ import torch
 from numpy.typing import ArrayLike
 
 from afinn_features.errors import InputError
-from afinn_torch.constants import PRIOR
+from afinn_torch.constants import PRIOR, SEARCH
 from afinn_torch.data.cases import Cases
 from afinn_torch.data.encoding import Encoder, Table, as_frame
 from afinn_torch.data.inputs import Input, NumberInput
@@ -112,7 +112,8 @@ def _adapted(model: Model, layout: Layout, cases: Cases, what: Depth) -> Model:
 def _refit_added(network: AFINN, cases: Cases, loss: Loss, what: Depth, classify: bool) -> None:
     def fit(terms: bool) -> None:
         loss.measure(network(cases.inputs), cases)
-        refit(network, cases, loss, _STEPS, terms=terms)
+        # Terms take many steps, so a sample places them; the points then come from every row.
+        refit(network, cases.take(slice(SEARCH.judged_rows)) if terms else cases, loss, _STEPS, terms=terms)
 
     def free_points() -> None:
         """Within the signs that this cohort shows. A rule that covers none of its cases keeps its points."""
