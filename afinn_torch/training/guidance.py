@@ -71,7 +71,8 @@ class Guidance:
                 if math.isnan(inner.blank):
                     weights = prepared.weights * ~prepared.inputs[:, i].isnan()
                     degrees = degrees_of(network, [(i, replace(inner, blank=0.0))], prepared.inputs)[0]
-                    inner = replace(inner, blank=round(float(degrees @ weights / weights.sum().clamp_min(1e-9)), 1))
+                    mean = round(float(degrees @ weights / weights.sum().clamp_min(1e-9)), 1)
+                    inner = replace(inner, blank=min(mean, 0.9))  # 1 would print as the user's own "or blank"
                 conditions[i] = inner
             points = (rule.points / preparation.target_scale).tolist() if rule.points else [0.0] * network.n_outputs
             network.give_rule(slot, Rule(conditions, points), with_points=rule.points is not None)
