@@ -171,7 +171,7 @@ def test_the_archives_melanomas_are_one_class():
 def test_nothing_linked_to_a_test_row_is_learned_from():
     columns = {
         "image_id": list("abcdef"),
-        "split": ["train", "Test", "train", "test", "validation", None],
+        "split": ["train", "Test", "train", "test", "validation", "train"],
         "lesion_id": ["L1", "L1", None, None, None, None],
         "duplicate_of": [None, None, None, "c", None, None],
     }

@@ -42,7 +42,7 @@ def test_an_id_that_is_named_as_a_category_is_an_input():
 
 
 @pytest.mark.parametrize(
-    "side", ["Test set", "hold-out", "external test", "external validation", "site B", "tset", "2"]
+    "side", ["Test set", "hold-out", "external test", "external validation", "site B", "tset", "2", None]
 )
 def test_only_a_known_training_side_is_trained_on(side):
     part = cohort_of({"Split": ["Training set", "val", side, side]}).training_part()
@@ -54,7 +54,11 @@ def test_only_a_known_training_side_is_trained_on(side):
     [
         {"subset": ["train", "train", "test", "other"]},
         {"data_split": [None, None, "TEST", "TEST"]},
+        {"split": [None, "val", "test", "test"]},
+        {"split": ["train", "train", "test", None]},
         {"is_test": [0, 0, 1, 1]},
+        {"is_test": [0, 0, 1, None]},
+        {"is_test": [None, None, 1, 1]},
         {"is_train": [True, True, False, False]},
     ],
 )

@@ -16,6 +16,7 @@ _TEST = re.compile(r"(^|_)(test(ing|set|data)?|hold_?out|held_?out|external)\d*(
 _MARK = re.compile(r"(is|in)_\w+|hold_?out|held_?out|test_set")  # the name of a column of yes and no
 _YES_OR_NO = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 _MOST_SIDES = 20
+_UNMARKED = "(blank)"
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,8 @@ def find_split(table: pd.DataFrame, targets: Collection[str] = (), claimed: Coll
     names = sorted((name for name in table.columns if name not in targets), key=lambda name: snake(name) != "split")
     for name in names:
         if (sides := _sides(table, name, name in claimed)) is not None:
+            if any(means_training(side) and "train" in side for side in sides.dropna().unique()):
+                sides = sides.fillna(_UNMARKED)  # where the training rows are marked, a blank is not one of them
             return Split(sides, held_out(sides), _warnings(sides))
     return None
 
@@ -82,5 +85,5 @@ def _warnings(sides: "pd.Series[str]") -> list[str]:
         )
     if sides.isna().any() and len(counts):
         rows = counted(int(sides.isna().sum()), "row")
-        notes.append(f"Warning: {rows} with a blank {sides.name!r} may be trained on; write test to hold a row out")
+        notes.append(f"No row says train in {sides.name!r}, so a blank means training ({rows})")
     return notes
