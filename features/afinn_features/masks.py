@@ -15,6 +15,7 @@ _MOST_LABELS = 8
 # beyond that, as a share of the step from background to lesion
 _GREY_EDGE, _COLOURED_EDGE = (8, 0.05), (2, 0.12)
 _LARGEST_HOLE = 0.35  # of the filled shape
+_LEAST_SOLID = 0.55  # the share of its convex hull that a lesion fills; 99% of experts' masks fill over 0.75
 _MOST_OF_THE_EDGE = 0.9
 _THINNEST = 1 / 12  # width over length
 
@@ -97,3 +98,5 @@ def refuse_unfilled(mask: Mask) -> None:
         raise ImageError(f"not a mask: it is an unfilled outline; {WHAT_A_MASK_IS}")
     if 2 * distance_to(~np.pad(part, 1)).max() <= max(2, _THINNEST * length):
         raise ImageError(f"not a mask: it is a line; {WHAT_A_MASK_IS}")
+    if part.sum() < _LEAST_SOLID * cv2.contourArea(cv2.convexHull(np.argwhere(part))):
+        raise ImageError(f"not a mask: it is an outline with a gap; {WHAT_A_MASK_IS}")

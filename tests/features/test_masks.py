@@ -30,6 +30,7 @@ NO_MASKS = {
     "thick outline": (DISC & ~ellipse(38), "unfilled outline"),
     "red outline on white": (painted(RING, (255, 0, 0), (255, 255, 255)), "unfilled outline"),
     "open outline": (RING & (COLUMNS < 170), "a line"),
+    "thick open outline": (DISC & ~ellipse(40) & ((abs(ROWS - 96) > 4) | (COLUMNS < 128)), "outline with a gap"),
     "line": ((ROWS == 90) & (abs(COLUMNS - 128) < 20), "a line"),
     "large diagonal": (np.eye(1536, 2048, dtype=bool), "a line"),
     "negative": (~DISC, "white all around"),
