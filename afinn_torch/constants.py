@@ -23,10 +23,13 @@ class Price:
     """What a part must gain to stand on the page."""
 
     rule: float = 0.08  # with its first condition; such rules are cheap to read, and steady
-    condition: float = 0.1  # each further one
+    condition: float = 0.13  # each further one
     untaught: float = 1.6  # added to each where the targets are raw, as chance alone gains about this
     raw_power: float = 1.5  # of the raw targets' share in a taught table, for the part of that which is added
     per_case: float = 0.00015  # added to each, so that a large table's page stays short
+    # Added to each where a teacher's classes lie apart, as gains then come from made-up rows between them:
+    clean: float = 0.2
+    clean_power: float = 4.0  # of the explained share of the variance, for the part of that which is added
     entry: float = 0.07  # points for one more class
     choice: float = 0.25  # for each nat that it takes to name a set of levels, or a band
     keeping: float = 0.7  # the share of its price, and of Page's bars, that a part must still reach to stay
@@ -73,6 +76,7 @@ class Search:
     judged_cells: int = 1_000_000  # rows x columns, which bounds the memory of the search
     beam: int = 10  # partial rules that are grown by another condition
     shortlist: int = 24  # candidates of each length that are judged
+    shortlist_outputs: int = 3  # it serves this many, and grows with more, to twice its length
     likeness: float = 1.5  # nats by which the best of many like candidates falls short of the best of unlike ones
     plain_rounds: int = 2  # at first, rules of one condition are tried before longer ones
     tamed: float = 0.99  # a number's errors are also tested against chance when cut off at this quantile
@@ -94,14 +98,17 @@ class Teaching:
     worth: float = 6000  # beside the real targets, the teacher's count as this many rows
     made_up_rows: int = 1500  # at least
     made_up_share: float = 0.7  # of the teacher's weight; the rest is on the real rows
-    swapped: float = 0.27  # the share of a made-up row's cells that come from another row
+    swapped: float = 0.2  # the share of a made-up row's cells that come each from some other row
+    mixed: float = 0.25  # the whole row then moves up to this share of the way to one more, as columns go together
     # Its members. Noise is a variance, beside a kernel of about 1; decay is of the kernel, with squared distance.
-    sum_noise: float = 1.0  # a sum over the columns
+    sum_noise: float = 2.0  # a sum over the columns
     decays: tuple[float, ...] = (0.25, 1.0)  # smooth functions of all columns together
     smooth_noise: float = 0.1
     emphasis: float = 0.7  # the power of a column's relevance by which it counts in those
     focus_decay: float = 0.5  # a sum and a smooth function, of the relevant columns alone
     focus_noise: float = 0.3
+    rough_decay: float = 2.0  # a rough function of all columns; its decay is with distance, over the mean distance
+    rough_noise: float = 0.05
     clear_cut: float = 0.08  # the share of the variance that a threshold must explain to be a feature of its own
 
 

@@ -72,6 +72,7 @@ class Loss:
     row_loss: RowLoss | None = None  # the user's own, in place of the objective's
     penalty: Penalty | None = None
     earlier_points: Tensor | None = None  # in a refit, points are drawn to these in place of zero
+    least_unexplained: float = PRIOR.least_unexplained  # rules explain no more than their teacher did when held out
     # Measured again before each edit.
     noise: float = field(default=1.0, init=False)  # the residual variance; 1 for classes
     unexplained: float = field(default=1.0, init=False)  # the share of the targets' variance that is left
@@ -150,14 +151,19 @@ class Loss:
     def measure(self, outputs: Tensor, cases: Cases) -> None:
         """Set the noise from what `outputs` leave unexplained of the real targets."""
         targets, weights = cases.outcomes()
-        shares = weights / weights.sum()
-        spread = float((shares @ (targets - shares @ targets).square()).mean()) or 1.0
-        error = float((shares @ (self.objective.mean(outputs) - targets).square()).mean())
-        self.unexplained = min(1.0, max(error / spread, PRIOR.least_unexplained))
+        error, spread = error_and_spread(self.objective.mean(outputs), targets, weights)
+        self.unexplained = min(1.0, max(error / spread, self.least_unexplained))
         taught = PRIOR.taught * (cases.observed is not None) / targets.shape[1]
         self.caution = math.sqrt(self.unexplained) + taught * self.unexplained
         if isinstance(self.objective, SquaredError):
             self.noise, self.spread = self.unexplained * spread, spread
+
+
+def error_and_spread(expected: Tensor, targets: Tensor, weights: Tensor) -> tuple[float, float]:
+    """The mean squared error, and the targets' variance, or 1 if they have none."""
+    shares = weights / weights.sum()
+    error, spread = (float((shares @ (targets - mean).square()).mean()) for mean in (expected, shares @ targets))
+    return error, spread or 1.0
 
 
 def _narrowness(network: AFINN) -> Tensor:

@@ -11,7 +11,7 @@ from afinn_torch.constants import PAGE, PRICE, SEARCH, raw_share
 from afinn_torch.data.cases import Cases
 from afinn_torch.data.encoding import Floats
 from afinn_torch.fitting.exchange import Mask, Pool, Selection
-from afinn_torch.fitting.newton import refit, telling_rows
+from afinn_torch.fitting.newton import at_rows, refit, telling_rows
 from afinn_torch.fitting.rounding import Column, rounded
 from afinn_torch.fitting.search import Candidate, Search
 from afinn_torch.fitting.standing import Standing
@@ -37,6 +37,8 @@ class Prices:
         """`factor` is on them all."""
         raw = 1 if cases.observed is None else raw_share(int((~cases.observed[:, 0].isnan()).sum())) ** PRICE.raw_power
         each = PRICE.per_case * loss.n_cases + PRICE.untaught * raw
+        if cases.observed is not None and isinstance(loss.objective, CrossEntropy):
+            each += PRICE.clean * (1 - loss.unexplained) ** PRICE.clean_power
         unit = factor * loss.nat
         return cls(unit * (PRICE.rule + each), unit * (PRICE.condition + each), unit * PRICE.entry, unit * PRICE.choice)
 
@@ -189,7 +191,7 @@ class _Round:
             standing.curvature if isinstance(standing.loss.objective, CrossEntropy) else standing.curvature[:1]
         ):
             rows, factors = telling_rows(curvature, SEARCH.pool_rows // min(len(standing.curvature), 4))
-            scaled = self.firing[:, rows] * (curvature[rows] * factors).sqrt()
+            scaled = at_rows(self.firing, rows) * (curvature[rows] * factors).sqrt()
             blocks.append(scaled @ scaled.T)
         matrix = torch.stack(blocks).expand(len(points.T), -1, -1).cpu().double().numpy().copy()
         pull = (standing.residual @ self.firing.T).cpu().double().numpy()

@@ -25,6 +25,11 @@ def telling_rows(importance: Tensor, count: int) -> tuple[Tensor | slice, Tensor
     return rows.to(importance.device), (1 / chances[rows]).to(importance)
 
 
+def at_rows(lines: Tensor, rows: Tensor | slice) -> Tensor:
+    """`lines[:, rows]`; a gather is several times faster than indexing along the last axis."""
+    return lines[:, rows] if isinstance(rows, slice) else lines.gather(1, rows.expand(len(lines), -1))
+
+
 def refit(network: AFINN, cases: Cases, loss: Loss, steps: int, *, terms: bool = True) -> float:
     """Lower the loss by moving the points, within their limits, and the terms. Returns it, summed over the cases."""
     parameters = [network.consequents, *network.condition_parameters[:3]]

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from afinn_torch.constants import SEARCH
-from afinn_torch.fitting.newton import telling_rows
+from afinn_torch.fitting.newton import at_rows, telling_rows
 from afinn_torch.fitting.standing import Standing
 from afinn_torch.fitting.vocabulary import Vocabulary
 
@@ -51,13 +51,14 @@ class Search:
         importance = (standing.curvature + standing.residual.abs()).sum(0)
         self.rows, factors = telling_rows(importance, SEARCH.scanned_rows)
         self.residual, self.curvature, self.lean = (
-            part[:, self.rows] * factors for part in (standing.residual, standing.curvature, standing.lean)
+            at_rows(part, self.rows) * factors for part in (standing.residual, standing.curvature, standing.lean)
         )
-        self.degrees = vocabulary.degrees[:, self.rows]
+        self.degrees = at_rows(vocabulary.degrees, self.rows)
         self.squares = self.degrees.square()
         self.noisiness = standing.noisiness(self.squares, self.rows, factors)
         self.prices = choice_price * vocabulary.choices
         self.features = vocabulary.features.tolist()
+        self.shortlist = round(SEARCH.shortlist * min(2, max(1, len(self.residual) / SEARCH.shortlist_outputs)))
 
     def candidates(self, max_conditions: int) -> list[Candidate]:
         """New rules, and the present ones with a condition added or exchanged."""
@@ -66,13 +67,13 @@ class Search:
         stems = [*self._distinct(singles, 2 * SEARCH.beam), *self._pairs(), *self._present()]
         while stems := [stem for stem in stems if stem.candidate.size < max_conditions]:
             grown = self._grow(stems)
-            found += [stem.candidate for stem in self._distinct(grown, SEARCH.shortlist)]
+            found += [stem.candidate for stem in self._distinct(grown, self.shortlist)]
             stems = self._distinct(grown, SEARCH.beam)
         return list(dict.fromkeys(found))
 
     def _singles(self) -> list[_Stem]:
         """The best entries, each both ways round, by what they would gain beside all the present rules."""
-        firing, shared = self.standing.live_firing[:, self.rows], self.curvature.mean(0)
+        firing, shared = at_rows(self.standing.live_firing, self.rows), self.curvature.mean(0)
         weighted = firing * shared
         gram = (weighted @ firing.T).cpu().double()
         gram += torch.eye(len(gram)) * (self.standing.ridge + 1e-5 * gram.diagonal())
@@ -85,9 +86,9 @@ class Search:
         gains, outputs = (gains / self.noisiness * (pull * (self.lean @ self.degrees.T) > 0) - self.prices).max(0)
         stems: list[_Stem] = []
         taken, directions = [0] * self.standing.network.n_features, torch.eye(len(pull)).to(pull)
-        for entry, output, gain in zip(*_best(gains, 8 * SEARCH.shortlist, outputs), strict=True):
+        for entry, output, gain in zip(*_best(gains, 8 * self.shortlist, outputs), strict=True):
             taken[feature := self.features[entry]] += 1
-            if taken[feature] <= 2 and len(stems) < 2 * SEARCH.shortlist:
+            if taken[feature] <= 2 and len(stems) < 2 * self.shortlist:
                 stems += self._both_ways(entry, directions[output], gain if taken[feature] == 1 else 0.0)
         return stems
 
@@ -120,7 +121,7 @@ class Search:
     def _present(self) -> Iterator[_Stem]:
         """Each learned rule, whole and less each one of its conditions."""
         standing = self.standing
-        degrees, effects = standing.degrees[:, self.rows], functional.normalize(standing.network.points, dim=1)
+        degrees, effects = at_rows(standing.degrees, self.rows), functional.normalize(standing.network.points, dim=1)
         for slot, whole in standing.conditions.items():
             for kept in [whole, *(whole - {k} for k in whole if len(whole) > 1)]:
                 features = tuple(standing.features[k] for k in kept)

@@ -94,6 +94,7 @@ class Basis:
                 yield added, TEACHING.sum_noise
                 for decay in decays:
                     yield (distances * -decay).exp_().add_(1), TEACHING.smooth_noise
+        yield _rough_kernel(straight, n), TEACHING.rough_noise
 
     def _joint_relevance(self, centred: Tensor) -> Tensor:
         """How far beyond chance each feature's best product with another goes with what a sum leaves unexplained."""
@@ -118,3 +119,10 @@ class Basis:
         best, places = (squares * (ordered.diff() > 0)).max(1, keepdim=True)
         cuts = (ordered.gather(1, places) + ordered.gather(1, places + 1)) / 2
         return cuts, best[:, 0] > TEACHING.clear_cut * n
+
+
+def _rough_kernel(straight: Tensor, n: int) -> Tensor:
+    """On the sum of the columns' gaps. Like a forest, it can follow a step, and sees when two rows share a value."""
+    rows = straight.T.contiguous()
+    gaps = torch.cdist(rows, rows[:n], p=1)
+    return gaps.mul_(-TEACHING.rough_decay / gaps[:n].mean().clamp_min(1e-9)).clamp_min_(-_FARTHEST).exp_().add_(1)

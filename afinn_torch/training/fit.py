@@ -63,14 +63,14 @@ def fit_cases(layout: Layout, cases: Cases, config: Config, observers: Observers
         preparation = prepare(layout, cases, config, guidance.columns)
         prepared, often = preparation.apply(cases), emphasis(layout, cases)
         recipe = make_recipe(config, preparation.layout, prepared, len(guidance.given.rules))
-        network = recipe.network
+        network, loss = recipe.network, recipe.loss
         guidance.apply(network, preparation, prepared)
         if network.added and config.teacher and config.loss is None and len(guidance.given.rules) < network.n_rules:
-            prepared = taught(prepared, network.levels, recipe.loss.objective)
+            prepared, loss = taught(prepared, network.levels, loss)
             often = often if prepared.observed is None else prepared.weights.new_ones(prepared.size)
         validation = None if held_out is None else preparation.apply(held_out)
         data = TableData(prepared, often, recipe.batch_rows, recipe.steps, recipe.tuning.seed, validation)
-        learner = RuleLearner(network, recipe.loss, data.sample(recipe.judged_rows), recipe.tuning)
+        learner = RuleLearner(network, loss, data.sample(recipe.judged_rows), recipe.tuning)
 
         def finished(network: AFINN) -> Model:
             return stored(network, recipe.link, preparation, guidance, cases).changed(columns=layout.names)

@@ -5,14 +5,15 @@ It is a blend of a few kernel ridge regressions, weighted and calibrated by thei
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from afinn_torch.constants import TEACHING, raw_share
+from afinn_torch.constants import SEARCH, TEACHING, raw_share
 from afinn_torch.data.cases import Cases
-from afinn_torch.objectives import CrossEntropy, Objective
+from afinn_torch.objectives import CrossEntropy, Loss, Objective, error_and_spread
 from afinn_torch.training.basis import Basis
 from afinn_torch.training.datamodule import seeded
 from afinn_torch.training.preparation import design_effect
@@ -20,15 +21,15 @@ from afinn_torch.training.preparation import design_effect
 _BLEND_STEPS, _BLEND_RIDGE = 12, 0.02
 
 
-def taught(cases: Cases, levels: Mapping[int, int], objective: Objective) -> Cases:
-    """The cases with the teacher's targets, and made-up rows between them.
+def taught(cases: Cases, levels: Mapping[int, int], loss: Loss) -> tuple[Cases, Loss]:
+    """The cases with the teacher's targets and made-up rows between them, and the loss for those.
 
     They come back as they are if the table is large, or if the teacher does no better than chance on held-out rows.
     """
     if not TEACHING.least_rows <= cases.size <= TEACHING.most_rows:
-        return cases
-    alike = design_effect(cases)
-    basis, made_up = Basis(cases, levels, alike), _made_up(cases)
+        return cases, loss
+    alike, objective = design_effect(cases), loss.objective
+    basis, made_up = Basis(cases, levels, alike), _made_up(cases, levels)
     features = basis(torch.cat([cases.inputs, made_up]))
     centre = cases.weights @ cases.targets / cases.weights.sum()
     fits = [
@@ -37,7 +38,11 @@ def taught(cases: Cases, levels: Mapping[int, int], objective: Objective) -> Cas
     held_out, everywhere = (torch.stack(part) for part in zip(*fits, strict=True))
     blend, offsets, gain = _blend(held_out, cases, objective)
     if gain / alike < basis.least_gain:
-        return cases
+        return cases, loss
+    if isinstance(objective, CrossEntropy):  # many columns let rules separate their own rows, and grow too sure
+        expected = objective.mean(torch.tensordot(blend, held_out, 1) + offsets)
+        error, spread = error_and_spread(expected, cases.targets, cases.weights)
+        loss = replace(loss, least_unexplained=max(loss.least_unexplained, error / spread))
 
     soft = objective.mean(torch.tensordot(blend, everywhere, 1) + offsets)
     raw = raw_share(cases.size)
@@ -46,16 +51,25 @@ def taught(cases: Cases, levels: Mapping[int, int], objective: Objective) -> Cas
     copies = len(made_up) // cases.size
     weights = torch.cat([cases.weights * (1 - share), cases.weights.repeat(copies) * share / copies])
     observed = torch.cat([cases.targets, torch.full_like(soft[cases.size :], torch.nan)])
-    return Cases(torch.cat([cases.inputs, made_up]), soft, weights, None, observed)
+    return Cases(torch.cat([cases.inputs, made_up]), soft, weights, None, observed), loss
 
 
-def _made_up(cases: Cases) -> Tensor:
-    """Copies of the rows with some cells taken from other rows. They are the same whatever the seed."""
-    copies, generator = math.ceil(TEACHING.made_up_rows / cases.size), seeded(0)
-    rows = cases.inputs.repeat(copies, 1)
+def _made_up(cases: Cases, levels: Mapping[int, int]) -> Tensor:
+    """Copies of the rows, with some cells swapped and then mixed with another row. No seed changes them."""
+    copies, generator, inputs = math.ceil(TEACHING.made_up_rows / cases.size), seeded(0), cases.inputs
+    rows = inputs.repeat(copies, 1)
     donors = torch.randint(cases.size, rows.shape, generator=generator)
     swapped = torch.rand(rows.shape, generator=generator) < TEACHING.swapped
-    return torch.where(swapped, cases.inputs.gather(0, donors), rows)
+    rows = torch.where(swapped, inputs.gather(0, donors), rows)
+
+    others = inputs[torch.randint(cases.size, (len(rows),), generator=generator)]
+    shares = torch.rand(len(rows), 1, generator=generator) * TEACHING.mixed
+    # A level, a small count or a blank has nothing in between, so it is taken whole, as often as the share says.
+    continuous = (inputs.sort(0).values.diff(dim=0) > 0).sum(0) >= SEARCH.few_values
+    continuous[list(levels)] = False
+    between = rows.lerp(others, shares)
+    whole = torch.where(torch.rand(rows.shape, generator=generator) < shares, others, rows)
+    return torch.where(continuous & ~between.isnan(), between, whole)
 
 
 def _ridge(kernel: Tensor, noise: float, targets: Tensor, cases: Cases) -> tuple[Tensor, Tensor]:

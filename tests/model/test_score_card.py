@@ -145,7 +145,7 @@ def test_a_regression_card_from_the_command_line(tmp_path, capsys):
     alone = (tmp_path / "run/rules.json").replace(tmp_path / "alone.json")
     assert main(["rules", str(alone), "--format", "score"]) == 2
     assert "--table" in capsys.readouterr().err
-    pd.read_csv(table, float_precision="round_trip").rename(columns=str.upper).to_csv(table, index=False)
+    pd.read_csv(table, dtype=str).rename(columns=str.upper).to_csv(table, index=False)
     assert main(["rules", str(alone), "--format", "score", "--table", table]) == 0
     assert capsys.readouterr().out.split("Beside")[0] == text.split("Beside")[0]
 
