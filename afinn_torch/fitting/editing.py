@@ -48,7 +48,7 @@ def settle(network: AFINN, cases: Cases, loss: Loss, steps: int, *, terms: bool 
     firing = network.firing(cases.inputs)
     loss.measure(network.outputs_from(firing), cases)
     limit_points(network, firing, cases)
-    reached = refit(network, cases, loss, steps, terms=terms)
+    reached = refit(network, cases, loss, steps, None if terms else firing)
     if terms:
         _turn_round(network, cases)
     idle = network.rule_mask & ~network.given & (network.points[:-1] == 0).all(1)

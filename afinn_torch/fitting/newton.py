@@ -30,13 +30,16 @@ def at_rows(lines: Tensor, rows: Tensor | slice) -> Tensor:
     return lines[:, rows] if isinstance(rows, slice) else lines.gather(1, rows.expand(len(lines), -1))
 
 
-def refit(network: AFINN, cases: Cases, loss: Loss, steps: int, *, terms: bool = True) -> float:
-    """Lower the loss by moving the points, within their limits, and the terms. Returns it, summed over the cases."""
-    parameters = [network.consequents, *network.condition_parameters[:3]]
+def refit(network: AFINN, cases: Cases, loss: Loss, steps: int, firing: Tensor | None = None) -> float:
+    """Lower the loss by moving the points, within their limits, and the terms. Returns it, summed over the cases.
+
+    Given the cases' `firing`, the terms stay as they are.
+    """
+    parameters, terms = [network.consequents, *network.condition_parameters[:3]], firing is None
 
     def evaluate() -> tuple[Tensor, Tensor]:
         with torch.enable_grad():
-            outputs = network(cases.inputs)
+            outputs = network(cases.inputs) if firing is None else network.outputs_from(firing)
             return loss(network, outputs, cases) * loss.n_cases, outputs.detach()
 
     def move_to(values: Tensor) -> None:

@@ -6,6 +6,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
+from torch import Tensor
 
 from afinn_features.errors import InputError
 from afinn_torch.constants import PRIOR, SEARCH
@@ -110,14 +111,12 @@ def _adapted(model: Model, layout: Layout, cases: Cases, what: Depth) -> Model:
 
 
 def _refit_added(network: AFINN, cases: Cases, loss: Loss, what: Depth, classify: bool) -> None:
-    def fit(terms: bool) -> None:
-        loss.measure(network(cases.inputs), cases)
-        # Terms take many steps, so a sample places them; the points then come from every row.
-        refit(network, cases.take(slice(SEARCH.judged_rows)) if terms else cases, loss, _STEPS, terms=terms)
+    def fit_points(firing: Tensor) -> None:
+        loss.measure(network.outputs_from(firing), cases)
+        refit(network, cases, loss, _STEPS, firing)
 
-    def free_points() -> None:
+    def free_points(firing: Tensor) -> None:
         """Within the signs that this cohort shows. A rule that covers none of its cases keeps its points."""
-        firing = network.firing(cases.inputs)
         network.point_limits.copy_(limits)
         scoring = (earlier != 0)[:-1] | (network.n_outputs == 1)
         limit_points(network, firing, cases, scoring, learned=False)
@@ -127,10 +126,12 @@ def _refit_added(network: AFINN, cases: Cases, loss: Loss, what: Depth, classify
     earlier, limits = network.points.clone(), network.point_limits.clone()
     loss.earlier_points = earlier
     network.point_limits[:, :-1] = network.points[:-1]
-    fit(terms=False)
+    fit_points(firing := network.firing(cases.inputs))
     if what == "all":
-        free_points()
-        fit(terms=True)
+        free_points(firing)
+        loss.measure(network.outputs_from(firing), cases)
+        # Terms take many steps, so a sample places them; the points then come from every row.
+        refit(network, cases.take(slice(SEARCH.judged_rows)), loss, _STEPS)
         columns, directions = [Column.of(line) for line in cases.inputs.T.numpy()], network.directions.tolist()
         conditions = {
             (slot, i): rounded(condition, network.families[i], columns[i], bool(directions[i]))
@@ -138,16 +139,17 @@ def _refit_added(network: AFINN, cases: Cases, loss: Loss, what: Depth, classify
             for i, condition in rule.conditions.items()
         }
         network.set_conditions(conditions, fixed=True)
+        firing = network.firing(cases.inputs)
     if what != "base":
-        free_points()
-        fit(terms=False)
+        free_points(firing)
+        fit_points(firing)
 
 
 def _refit_averaged(network: AFINN, cases: Cases, loss: Loss, what: Depth, classify: bool) -> None:
     """An averaged model has no base, so its counterpart is one shift of all consequents."""
     loss.measure(network(cases.inputs), cases)
     shift = torch.zeros(network.n_outputs, dtype=torch.float64, requires_grad=True)
-    depths: dict[str, list[torch.Tensor]] = {
+    depths: dict[str, list[Tensor]] = {
         "base": [],
         "points": [network.consequents],
         "all": [network.consequents, *network.condition_parameters[:2]],
@@ -157,7 +159,7 @@ def _refit_averaged(network: AFINN, cases: Cases, loss: Loss, what: Depth, class
     starts = [each.clone() for each in moving]
     optimizer = torch.optim.LBFGS([shift, *moving], max_iter=2 * _STEPS, line_search_fn="strong_wolfe")
 
-    def closure() -> torch.Tensor:
+    def closure() -> Tensor:
         optimizer.zero_grad()
         drift = sum(
             ((each - start) / unit).square().sum() for each, start, unit in zip(moving, starts, units, strict=True)
