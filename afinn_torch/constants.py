@@ -16,6 +16,7 @@ class Page:
     least_lean: float = 0.6  # standard errors by which its cases differ from all, the way that its points say
     twins: float = 0.97  # a rule whose firing correlates this much with one on the page is not added to it
     merged: float = 0.99  # and two that grow this alike become one
+    echo: float = 0.95  # both hold too if one has all of the other's columns, and their cases correlate this much
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,8 @@ class Price:
     rule: float = 0.08  # with its first condition; such rules are cheap to read, and steady
     condition: float = 0.13  # each further one
     untaught: float = 1.6  # added to each where the targets are raw, as chance alone gains about this
-    raw_power: float = 1.5  # of the raw targets' share in a taught table, for the part of that which is added
+    tries: float = 4.0  # for each column; a column that is new to the page also pays the log of their number in all
+    raw_power: float = 1.5  # of the raw targets' share in a taught table, for the part of those that is added
     per_case: float = 0.00015  # added to each, so that a large table's page stays short
     # Added to each where a teacher's classes lie apart, as gains then come from made-up rows between them:
     clean: float = 0.2
@@ -95,7 +97,7 @@ class Teaching:
     least_rows: int = 20
     most_rows: int = 1500  # a larger table speaks for itself
     least_gain: float = 6.0  # on held-out rows, over knowing nothing; half of it where some column plainly matters
-    worth: float = 6000  # beside the real targets, the teacher's count as this many rows
+    worth: float = 8000  # beside the real targets, the teacher's count as this many rows
     made_up_rows: int = 1500  # at least
     made_up_share: float = 0.7  # of the teacher's weight; the rest is on the real rows
     swapped: float = 0.2  # the share of a made-up row's cells that come each from some other row

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from afinn_torch.callbacks.base import StructureCallback
 from afinn_torch.data.cases import Cases
-from afinn_torch.fitting.truth import correlations
+from afinn_torch.fitting.truth import alike
 from afinn_torch.network import AFINN
 
 CONSEQUENT_TOLERANCE = 0.2  # of averaged rules, as a share of the range of all consequents
@@ -22,6 +22,7 @@ class RuleMerging(StructureCallback):
 
     Args:
         similarity: from which two rules count as the same: the correlation of their firings, or if averaged the cosine.
+            Added rules also do if they cover nearly the same cases, and one has all of the other's columns.
     """
 
     def __init__(self, similarity: float = 0.98, *, times: Sequence[float] = (0.3, 0.5, 0.7), **where: Any) -> None:
@@ -35,8 +36,7 @@ class RuleMerging(StructureCallback):
         firing, points = network.firing(sample.inputs)[slots].clamp_min(1e-15), network.points[slots]
         masses = firing @ sample.weights
         if network.added:  # a rule and its opposite say the same, as the base takes up the difference
-            likeness = correlations(firing, sample.weights)
-            pairs = likeness.abs() >= self.similarity
+            pairs = alike(firing, network.condition_mask[slots], sample, self.similarity)
         else:
             extent = (network.points.amax(0) - network.points.amin(0)).max()
             agree = ((points[:, None] - points).abs() <= CONSEQUENT_TOLERANCE * extent).all(2)

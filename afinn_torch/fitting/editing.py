@@ -1,7 +1,8 @@
 """One round of edits to added rules: gather candidates, choose among them and the present rules, write, and refit."""
 
 import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,8 +16,8 @@ from afinn_torch.fitting.newton import at_rows, refit, telling_rows
 from afinn_torch.fitting.rounding import Column, rounded
 from afinn_torch.fitting.search import Candidate, Search
 from afinn_torch.fitting.standing import Standing
-from afinn_torch.fitting.truth import correlations, covered, limit_points, observed_signs, surprise, with_directions
-from afinn_torch.fitting.vocabulary import Vocabulary, choice_of
+from afinn_torch.fitting.truth import alike, covered, limit_points, observed_signs, surprise, with_directions
+from afinn_torch.fitting.vocabulary import Vocabulary, choice_of, opposite_of
 from afinn_torch.network import AFINN, Condition, Rule, Term
 from afinn_torch.objectives import CrossEntropy, Loss
 
@@ -29,18 +30,22 @@ class Prices:
 
     rule: float
     condition: float
+    column: float
     entry: float
     choice: float
 
     @classmethod
     def of(cls, cases: Cases, loss: Loss, factor: float) -> "Prices":
         """`factor` is on them all."""
-        raw = 1 if cases.observed is None else raw_share(int((~cases.observed[:, 0].isnan()).sum())) ** PRICE.raw_power
-        each = PRICE.per_case * loss.n_cases + PRICE.untaught * raw
-        if cases.observed is not None and isinstance(loss.objective, CrossEntropy):
-            each += PRICE.clean * (1 - loss.unexplained) ** PRICE.clean_power
-        unit = factor * loss.nat
-        return cls(unit * (PRICE.rule + each), unit * (PRICE.condition + each), unit * PRICE.entry, unit * PRICE.choice)
+        noisy = loss.unexplained if isinstance(loss.objective, CrossEntropy) else 1.0  # classes apart leave no luck
+        raw, each = 1.0, PRICE.per_case * loss.n_cases
+        if cases.observed is not None:
+            raw = raw_share(int((~cases.observed[:, 0].isnan()).sum())) ** PRICE.raw_power
+            each += PRICE.clean * (1 - noisy) ** PRICE.clean_power
+        each += raw * PRICE.untaught
+        column = raw * noisy * math.log(PRICE.tries * cases.inputs.shape[1])
+        nats = (PRICE.rule + each, PRICE.condition + each, column, PRICE.entry, PRICE.choice)
+        return cls(*(factor * loss.nat * price for price in nats))
 
 
 def settle(network: AFINN, cases: Cases, loss: Loss, steps: int, *, terms: bool = True) -> float:
@@ -66,9 +71,8 @@ def _turn_round(network: AFINN, cases: Cases) -> None:
         rule = network.rules()[slot]
         ((feature, term),) = rule.conditions.items()
         if isinstance(term, Term) and term.side:
-            start, full = term.ends(family := network.families[feature])
             network.consequents[-1] += network.points[slot]
-            opposite = Term.ramp(family, full, start, term.shape, 1 - term.blank)
+            opposite = term.opposite(network.families[feature])
             network.set_rules({slot: Rule({feature: opposite}, [-points for points in rule.consequent])})
 
 
@@ -109,6 +113,8 @@ class _Round:
             features = vocabulary.features.tolist()
             self.parts |= {(k, side): (features[k], vocabulary.condition(k, side)) for k, side in new}
             degrees.append(vocabulary.degrees_of(new))
+        if vocabulary:
+            degrees.append(1 - standing.degrees[self._offer_turned(present)])
         table, position = torch.cat([*degrees, standing.firing[-1:]]), {key: k for k, key in enumerate(self.parts)}
         lists = [[position[part] for part in own.parts] for own in self.candidates]
         width = max(map(len, lists), default=1)
@@ -117,6 +123,21 @@ class _Round:
         self.firing = torch.cat([standing.live_firing[: self.n_fixed], table.index_select(0, first)])
         for column in others:
             self.firing[self.n_fixed :] *= table.index_select(0, column)
+
+    def _offer_turned(self, present: list[tuple[int, Condition]]) -> list[int]:
+        """Offer each longer rule with one condition turned round, as "B, less A and B" is shorter as "not A and B".
+
+        Returns the positions of those conditions.
+        """
+        standing, turned = self.standing, []
+        for whole in standing.conditions.values():
+            for k in whole if len(whole) > 1 else ():
+                feature, condition = present[k]
+                if other := opposite_of(condition, standing.network, feature, standing.cases.inputs[:, feature]):
+                    self.parts[~k] = feature, other
+                    self.candidates.append(Candidate(whole - {k}, turned=k))
+                    turned.append(k)
+        return turned
 
     def _conditions(self, candidate: Candidate) -> dict[int, Condition]:
         return dict(self.parts[part] for part in candidate.parts)
@@ -143,14 +164,17 @@ class _Round:
         signs = with_directions(observed_signs(self.firing, standing.cases, learned=learned), rules, network)
         sizes = np.array([len(conditions) for conditions in rules])
         choices = np.array([sum(choice_of(c, network.levels.get(i)) for i, c in own.items()) for own in rules])
-        costs = prices.rule + prices.condition * (sizes - 1) + prices.choice * choices
+        # A column is paid for when it comes onto the page, and in pruning by a rule that alone keeps it there.
+        uses = Counter(standing.features)
+        columns = np.array([sum(uses[i] < (1 if self.vocabulary else 2) for i in own) for own in rules])
+        costs = prices.rule + prices.condition * (sizes - 1) + prices.column * columns + prices.choice * choices
         shares = (self.firing @ standing.cases.weights / standing.cases.weights.sum()).cpu().numpy()
         costs *= self._noisiness() * (1 + 0.01 * shares)  # of two ways to say one thing, name the fewer cases
         costs += 1e6 * standing.loss.noise * (1 + standing.loss.n_cases) * np.maximum(sizes - max_conditions, 0)
         if self.vocabulary and not standing.conditions and standing.cases.observed is None:
             signs[self.n_fixed :] *= bool(self._beats_chance(sizes, choices, self.vocabulary))
         return Pool(
-            signs.T.cpu().double().numpy(), costs, prices.entry, self.n_fixed, room, self._twins(), self._loss_at
+            signs.T.cpu().double().numpy(), costs, prices.entry, self.n_fixed, room, self._twins(rules), self._loss_at
         )
 
     def _noisiness(self) -> Floats:
@@ -177,12 +201,12 @@ class _Round:
             + standing.ridge * np.square(points[:, 1:]).sum() / 2
         )
 
-    def _twins(self) -> Mask:
-        """(rules, rules): the pairs that say nearly the same, or nearly each other's opposite."""
-        likeness = correlations(
-            self.firing[:, : SEARCH.curvature_rows], self.standing.cases.weights[: SEARCH.curvature_rows]
-        )
-        return np.asarray((likeness.abs() >= PAGE.twins).cpu().numpy())
+    def _twins(self, rules: Sequence[Collection[int]]) -> Mask:
+        rows, columns = slice(SEARCH.curvature_rows), np.zeros((len(rules), self.standing.network.n_features), bool)
+        for mask, own in zip(columns, rules, strict=True):
+            mask[list(own)] = True
+        masks = torch.from_numpy(columns).to(self.firing.device)
+        return np.asarray(alike(self.firing[:, rows], masks, self.standing.cases.take(rows), PAGE.twins).cpu().numpy())
 
     def _quadratic(self, pool: Pool) -> Selection:
         standing, points = self.standing, self.standing.network.points[self.standing.live_slots]
@@ -217,7 +241,7 @@ class _Round:
         kept: dict[tuple[int, int], int] = {}
         for k, slot in coming.items():
             candidate = self.candidates[k - self.n_fixed]
-            rules[slot] = Rule(dict(self.parts[part] for part in candidate.new), points[k].tolist())
+            rules[slot] = Rule(dict(self.parts[part] for part in candidate.made), points[k].tolist())
             kept |= {(slot, standing.features[part]): self.slots[part] for part in candidate.kept}
         network.set_rules(rules, kept)
         network.remove_rules(slot for slot in leaving if slot not in rules)

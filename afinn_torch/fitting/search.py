@@ -19,16 +19,22 @@ class Candidate(NamedTuple):
 
     kept: frozenset[int] = frozenset()
     new: frozenset[tuple[int, bool]] = frozenset()
+    turned: int | None = None  # a live condition that is said the other way round; as a part, its position is ~turned
 
     @property
     def size(self) -> int:
         """Its number of conditions."""
-        return len(self.kept) + len(self.new)
+        return len(self.kept) + len(self.new) + (self.turned is not None)
+
+    @property
+    def made(self) -> tuple[int | tuple[int, bool], ...]:
+        """Those that the network does not hold yet."""
+        return (*self.new,) if self.turned is None else (*self.new, ~self.turned)
 
     @property
     def parts(self) -> tuple[int | tuple[int, bool], ...]:
         """All of them."""
-        return (*self.kept, *self.new)
+        return (*self.kept, *self.made)
 
 
 @dataclass(frozen=True)

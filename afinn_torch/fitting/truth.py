@@ -51,11 +51,21 @@ def surprise(covering: Tensor, errors: Tensor, weights: Tensor) -> Tensor:
     return (sides[0].amax(2).clamp_min(0) + sides[1].amax(2).clamp_min(0)).amax(1)
 
 
-def correlations(firing: Tensor, weights: Tensor) -> Tensor:
+def _correlations(firing: Tensor, weights: Tensor) -> Tensor:
     """(rules, rules), over the rows; 0 for a rule that fires alike in all."""
     centred = (firing - (firing @ weights / weights.sum())[:, None]) * weights.sqrt()
     directions = centred / centred.norm(dim=1, keepdim=True).clamp_min(1e-2)
     return torch.mm(directions, directions.T)
+
+
+def alike(firing: Tensor, columns: Tensor, cases: Cases, similarity: float) -> Tensor:
+    """(rules, rules): the pairs that fire alike, or would read alike. `columns` is a (rules, features) mask.
+
+    A rule's opposite counts as the rule.
+    """
+    lacking = columns.to(firing) @ (~columns).to(firing).T
+    echoes = _correlations(covered(firing).to(firing), cases.outcomes()[1]).abs() >= PAGE.echo
+    return (echoes & (lacking * lacking.T == 0)) | (_correlations(firing, cases.weights).abs() >= similarity)
 
 
 def directed_sign(conditions: Mapping[int, Condition], directions: Sequence[int]) -> int | None:

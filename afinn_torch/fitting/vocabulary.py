@@ -13,7 +13,7 @@ from afinn_torch.data.cases import Cases
 from afinn_torch.data.encoding import Floats
 from afinn_torch.membership import MembershipFunction
 from afinn_torch.network import AFINN, Condition, Levels, Rule, Span, Term
-from afinn_torch.network.records import IS_BLANK, IS_NOT_BLANK, UNKNOWN_LEVEL
+from afinn_torch.network.records import IS_BLANK, IS_NOT_BLANK, UNKNOWN_LEVEL, direction_of
 
 Entry = tuple[Condition, Condition | None]  # a condition, and its opposite where that can be said
 _LISTED_LEVELS = 30  # tried one by one
@@ -94,6 +94,20 @@ def choice_of(condition: Condition, n_levels: int | None) -> float:
     return max(0.0, math.log(math.comb(n_levels, size) / n_levels))
 
 
+def opposite_of(condition: Condition, network: AFINN, feature: int, line: Tensor) -> Condition | None:
+    """What holds for the cells in `line` where `condition` does not, if one condition can say it."""
+    if isinstance(condition, Levels):
+        return _other_levels(condition, network.levels[feature])
+    if not (direction := direction_of(condition)):
+        return None
+    if isinstance(condition, Term):
+        return condition.opposite(network.families[feature])
+    if not len(rest := line[line < condition.low] if direction > 0 else line[line > condition.high]):
+        return None
+    low, high = (-math.inf, float(rest.max())) if direction > 0 else (float(rest.min()), math.inf)
+    return Span(low, high, 1 - condition.blank)
+
+
 def _number_entries(line: Floats, family: MembershipFunction, directed: bool, spans: list[float]) -> Iterator[Entry]:
     values, counts = np.unique(line[~np.isnan(line)], return_counts=True)
     n, least = counts.sum(), min(PAGE.least_cases, len(line) / 8)
@@ -157,9 +171,10 @@ def _level_entries(line: Floats, count: int, targets: Floats, weights: Floats) -
             sets.append(frozenset(min(ranked[:size].tolist(), ranked[size:].tolist(), key=len)))
     for levels in dict.fromkeys(sets) if len(seen) > 1 else ():
         share = float(totals[list(levels)].sum() / totals.sum())
-        others = frozenset(range(count)) - levels
-        # The shorter list is the one that is printed, and "is not" holds for a level that is new, too.
-        yield (
-            Levels(levels, share),
-            Levels(others | {UNKNOWN_LEVEL} if len(others) > len(levels) else others, 1 - share),
-        )
+        yield Levels(levels, share), _other_levels(Levels(levels, share), count)
+
+
+def _other_levels(condition: Levels, count: int) -> Levels:
+    """The shorter list is the one that is printed, and "is not" holds for a level that is new, too."""
+    others = frozenset(range(count)) - condition.codes
+    return Levels(others | {UNKNOWN_LEVEL} if 2 * len(others) > count else others, 1 - condition.blank)

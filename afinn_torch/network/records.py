@@ -68,6 +68,11 @@ class Term:
         half, reach = family.ramp(self.shape)
         return self.centre + self.signed_width * (half - reach), self.centre + self.signed_width * (half + reach)
 
+    def opposite(self, family: MembershipFunction) -> Self:
+        """The open term with the same ends, the other way round."""
+        start, full = self.ends(family)
+        return self.ramp(family, full, start, self.shape, 1 - self.blank)
+
 
 @dataclass(frozen=True)
 class Span:

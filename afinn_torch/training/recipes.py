@@ -68,7 +68,7 @@ def _added_recipe(config: Config, network: AFINN, loss: Loss, cases: Cases, clas
     limit = config.max_conditions
     callbacks = [
         RuleCreation(limit),
-        RuleMerging(PAGE.merged, times=(0.5, 0.6, 0.7)),
+        RuleMerging(PAGE.merged, times=(0.5, 0.6, 0.7, 0.8)),
         RulePruning(network.n_rules, limit),
         RuleRounding(),
     ]

@@ -103,6 +103,43 @@ def test_shuffled_labels_give_no_rule_and_say_so(random):
     assert not any(sentence.rule.given for sentence in AFINNClassifier(given_rules=page).fit(X, Y).rules_.sentences)
 
 
+def patients(random, size):
+    noise = {f"noise{k}": random.normal(size=size) for k in range(6)}
+    age, bilirubin = random.normal(60, 12, size).round(), random.lognormal(0, 0.6, size).round(1)
+    return pd.DataFrame({"age": age, "bilirubin": bilirubin, "smoker": random.integers(2, size=size)} | noise)
+
+
+def columns_by_rule(rules):
+    return sorted(sorted(condition.input for condition in rule.conditions) for rule in rules.model.rules)
+
+
+def test_noise_columns_stay_off_the_page_of_an_untaught_table(random):
+    used = []
+    for _ in range(4):
+        frame = patients(random, 2000)
+        labels = random.random(2000) < expit((frame.age - 60) / 12 + frame.smoker - 0.5)
+        used += [name for rule in columns_by_rule(AFINNClassifier().fit(frame, labels).rules_) for name in rule]
+    assert sum(name.startswith("noise") for name in used) <= 2
+
+
+def test_a_planted_rule_comes_back_as_one_rule(random):
+    found = []
+    for _ in range(4):
+        frame = patients(random, 6000)
+        labels = random.random(6000) < expit(4 * ((frame.age > 62) & (frame.bilirubin < 1.1)) - 2.2)
+        found.append(columns_by_rule(AFINNClassifier().fit(frame, labels).rules_))
+    assert found.count([["age", "bilirubin"]]) >= 2
+
+
+@pytest.mark.parametrize("size", [300, 1200])
+def test_one_threshold_is_not_said_twice(random, size):
+    for _ in range(3):
+        dose = np.where(random.random(size) < 0.8, 0, random.exponential(20, size))
+        frame = patients(random, size).assign(dose=dose)
+        covered = AFINNClassifier().fit(frame, dose > 30).rules_.fitness(frame)[:, :-1] >= 0.5
+        assert np.abs(np.triu(np.atleast_2d(np.corrcoef(covered.T)), 1)).max() < 0.95
+
+
 def test_a_persons_visits_do_not_teach_each_other(random):
     person = np.repeat(np.arange(40), 8)
     visits = random.normal(size=(40, 6))[person] + random.normal(size=(320, 6)) / 20
