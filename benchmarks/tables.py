@@ -151,15 +151,17 @@ def regression(args):
 
 
 def steadiness(args):
-    """The SD of a case's risk over refits on 80% parts, its change with the seed, and rules from shuffled labels."""
+    """The SD of a case's risk over five refits on 80% parts, its change with the seed, and rules from shuffled labels."""
     random, rows = np.random.default_rng(0), {}
     for table, X, y in read_tables("mixed"):
         if table in ("heart_hungary", "german_credit", "horse_colic", "adult"):
-            parts = [random.permutation(len(y))[: round(0.8 * len(y))] for _ in range(5)]
+            parts = [random.permutation(len(y))[: round(0.8 * len(y))] for _ in range(50)]
             risks = [AFINNClassifier().fit(X.iloc[part], y[part]).predict_proba(X)[:, 1] for part in parts]
+            spreads = np.reshape(risks, (10, 5, -1)).std(1).mean(1)  # one draw of five parts varies by a tenth
             seeds = [AFINNClassifier(random_state=seed).fit(X, y).predict_proba(X)[:, 1] for seed in (0, 1)]
             empty = [len(AFINNClassifier().fit(X, random.permutation(y)).rules_) == 0 for _ in range(20)]
-            rows[table] = {"SD of a risk": np.std(risks, 0).mean(), "another seed": np.abs(np.subtract(*seeds)).mean()}
+            rows[table] = {"SD of a risk": spreads.mean(), "in the worst draw": spreads.max()}
+            rows[table]["another seed"] = np.abs(np.subtract(*seeds)).mean()
             rows[table]["shuffled: no rule"] = np.mean(empty)
     show(pd.DataFrame(rows).T)
 

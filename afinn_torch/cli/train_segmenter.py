@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
     from afinn_features.folders import find_masks, find_photos
     from afinn_features.labels import label_photos
     from afinn_features.segmentation.learned.dataset import read_dataset
-    from afinn_features.segmentation.learned.weights import SHIPPED
+    from afinn_features.segmentation.learned.weights import SHIPPED, SHIPPED_LONGER
 
     found = find_photos(args.images)
     labels = label_photos(
@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> None:
     )
     start = SHIPPED if args.start == "learned" else args.start and Path(args.start)
     masks = find_masks(args.masks, found.photos)
-    with output_file(args, [SHIPPED, *(photo.path for photo in found.photos), *masks.values()]):
+    with output_file(args, [SHIPPED, SHIPPED_LONGER, *(photo.path for photo in found.photos), *masks.values()]):
         dataset = read_dataset(found.photos, args.masks, labels, args.hold_out)
         print(*found.notes, *labels.notes, *dataset.notes, sep="\n", flush=True)
 

@@ -24,7 +24,7 @@ from afinn_torch.screening.picture_check import Impression, UnfamiliarError, loo
 from afinn_torch.screening.result import OK, Grounds
 
 LEAST_SHARE = 0.05  # of the picture
-AGE_MAY_CANCEL = 0.25  # points past a threshold, from the photo alone
+AGE_MAY_CANCEL = 0.15  # points past a threshold, from the photo alone
 
 
 def screen(

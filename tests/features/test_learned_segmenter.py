@@ -18,7 +18,7 @@ from afinn_features.segmentation import NoLesionError, load_segmenter
 from afinn_features.segmentation.learned import LearnedSegmenter
 from afinn_features.segmentation.learned.network import LesionNetwork, fold_batch_norms
 from afinn_features.segmentation.learned.recipe import SegmenterRecipe
-from afinn_features.segmentation.learned.weights import SHIPPED, read_weights, write_weights
+from afinn_features.segmentation.learned.weights import SHIPPED, SHIPPED_LONGER, read_weights, write_weights
 from afinn_features.segmentation.metrics import agreement
 
 
@@ -77,7 +77,7 @@ def test_the_fast_segmenter_shows_the_network_the_same_pictures_of_any_flipped_o
 
 def test_a_stored_model_still_gets_the_outlines_that_it_was_trained_on(segmenter):
     area = outlined(segmenter, draw_lesion(4, melanoma=True).pixels).mask.sum()
-    assert area == pytest.approx({"learned": 7166, "learned-fast": 7269}[segmenter.method], rel=0.005)  # bfloat16
+    assert area == pytest.approx({"learned": 7166, "learned-fast": 7199}[segmenter.method], rel=0.005)  # bfloat16
 
 
 def test_folding_the_batch_norms_changes_no_answer():
@@ -141,10 +141,14 @@ def test_outlining_imports_neither_lightning_nor_the_hub():
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
 
 
-def test_shipped_weights_are_small_and_made_by_the_default_recipe(segmenter):
-    assert SHIPPED.stat().st_size <= 6_000_000
-    assert read_weights(SHIPPED).recipe == SegmenterRecipe()
-    assert segmenter.weights_hash == hashlib.sha256(SHIPPED.read_bytes()).hexdigest()
+def test_shipped_weights_are_small_and_made_as_the_manual_says(segmenter):
+    file, recipe = {
+        "learned": (SHIPPED, SegmenterRecipe()),
+        "learned-fast": (SHIPPED_LONGER, SegmenterRecipe(epochs=130, seed=1)),
+    }[segmenter.method]
+    assert file.stat().st_size <= 6_000_000
+    assert read_weights(file).recipe == recipe
+    assert segmenter.weights_hash == hashlib.sha256(file.read_bytes()).hexdigest()
 
 
 def test_weights_survive_the_file_to_half_precision(tmp_path):

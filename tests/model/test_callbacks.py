@@ -96,7 +96,7 @@ def test_a_slot_that_is_filled_starts_without_momentum():
 
     check = Check()
     module = Mine(AFINN.empty(4, 4), nn.functional.mse_loss)
-    train(module, INPUTS[:, :1], [RuleCreation(1, price=30, times=[0]), check], max_epochs=2)
+    train(module, INPUTS[:, :1], [RuleCreation(1, price=10, times=[0]), check], max_epochs=2)
     assert check.moments == [*(~module.head.rule_mask).tolist(), 1]
     assert 0 < sum(check.moments[:-1]) < 4
 

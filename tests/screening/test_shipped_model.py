@@ -80,7 +80,7 @@ def test_each_risk_follows_from_the_printed_ramps(screener, age):
             ramp = clause.condition.blank if value is None else (value - clause.start) / (clause.full - clause.start)
             total += sentence.rule.then[0] * np.clip(ramp, 0, 1)
         # Each straight line is within 0.1 of its curve, above it on one half and below it on the other.
-        assert np.log(risk / (1 - risk)) == pytest.approx(total, abs=0.4)
+        assert np.log(risk / (1 - risk)) == pytest.approx(total, abs=0.05 * rules.model.consequents[:-1].sum())
 
 
 def test_either_checklist_makes_a_photo_suspicious_and_the_page_says_which():

@@ -13,7 +13,7 @@ from afinn_features.arrays import Floats, Mask, Pixels
 from afinn_features.images import Photo
 from afinn_features.morphology import as_bytes, fill_holes
 from afinn_features.segmentation.learned.network import fold_batch_norms, has_fast_bfloat16
-from afinn_features.segmentation.learned.weights import SHIPPED, read_weights
+from afinn_features.segmentation.learned.weights import SHIPPED, SHIPPED_LONGER, read_weights
 from afinn_features.segmentation.outline import NoLesionError, Outline, refuse_featureless, refuse_indistinct
 
 Pose = tuple[bool, int]  # whether the picture is mirrored, and its quarter turns after that
@@ -37,7 +37,6 @@ class LearnedSegmenter:
     """
 
     method = "learned"
-    _lesion_above = 0.5
 
     def __init__(self, weights: Path | None = None) -> None:
         self._weights = read_weights(weights or SHIPPED)
@@ -60,11 +59,11 @@ class LearnedSegmenter:
         refuse_featureless(photo)
         poses, close_up_poses = self._poses(photo)
         probabilities = self._probabilities(photo.pixels, poses)
-        mask = _main_region(probabilities, self._lesion_above)
+        mask = _main_region(probabilities)
         if window := _close_up(mask):
             closer = self._probabilities(photo.pixels[window], close_up_poses)
             probabilities[window] = (probabilities[window] + closer) / 2
-            mask = _main_region(probabilities, self._lesion_above)
+            mask = _main_region(probabilities)
         outline = Outline.of(photo, mask, _confidence(probabilities, mask))
         if outline.confidence < _REFUSE_BELOW:
             raise NoLesionError("the network sees no more than a trace of one")
@@ -95,16 +94,15 @@ class LearnedSegmenter:
 
 
 class FastLearnedSegmenter(LearnedSegmenter):
-    """The shipped weights in two poses instead of eight, and in float32 on every processor.
+    """Longer-trained weights in two poses instead of eight, and in float32 on every processor.
 
     The poses follow the photo's brightest corner, so a flipped or turned copy shows the network the same pictures.
     """
 
     method = "learned-fast"
-    _lesion_above = 0.45  # best on ISIC 2017's validation split
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(SHIPPED_LONGER)
         fold_batch_norms(self._weights.network)
 
     def _poses(self, photo: Photo) -> tuple[Sequence[Pose], Sequence[Pose]]:
@@ -119,9 +117,9 @@ class FastLearnedSegmenter(LearnedSegmenter):
         return logits
 
 
-def _main_region(probabilities: Floats, above: float) -> Mask:
+def _main_region(probabilities: Floats) -> Mask:
     """The connected region that holds the most probability, without holes."""
-    likely = probabilities > above
+    likely = probabilities > 0.5
     if not likely.any():
         raise NoLesionError("the network sees only skin")
     regions = cv2.connectedComponents(as_bytes(likely))[1]

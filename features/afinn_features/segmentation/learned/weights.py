@@ -15,6 +15,7 @@ from afinn_features.segmentation.learned.network import LesionNetwork
 from afinn_features.segmentation.learned.recipe import SegmenterRecipe
 
 SHIPPED = Path(__file__).with_name("isic2017.safetensors")
+SHIPPED_LONGER = SHIPPED.with_stem("isic2017-longer")  # trained on from those, whose hash stored tables and models hold
 FORMAT, FORMAT_VERSION = "afinn-segmenter", "1"
 
 
