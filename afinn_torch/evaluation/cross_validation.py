@@ -29,6 +29,8 @@ Scheme = int | Literal["loo", "split"]
 
 _REFITS = 5  # where the scheme's own folds are a single one, or so many that they are nearly the same fit
 _MOST_REFITS = 20
+# As rows fitted in the same time: the least that a fit takes, and what a new worker spends on its imports.
+_QUICKEST_FIT, _WORKER_START = 2000, 25_000
 
 
 def asked_sensitivity(config: Config) -> float | None:
@@ -122,6 +124,8 @@ def answer_folds(
         raise InputError(
             "a fold would learn from a single class; each class needs rows in at least two separate groups"
         )
+    if workers == ALL_CORES and len(folds) * max(len(cohort), _QUICKEST_FIT) <= _WORKER_START:
+        workers = Workers(1)
     answer = partial(_answer_fold, learner, cohort.without_table(), len(folds) <= _MOST_REFITS)
     return parallel_map(with_own_families(answer), folds, workers, description)
 

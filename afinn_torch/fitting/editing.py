@@ -209,21 +209,18 @@ class _Round:
         return np.asarray(alike(self.firing[:, rows], masks, self.standing.cases.take(rows), PAGE.twins).cpu().numpy())
 
     def _quadratic(self, pool: Pool) -> Selection:
-        standing, points = self.standing, self.standing.network.points[self.standing.live_slots]
-        blocks = []
-        for curvature in (
-            standing.curvature if isinstance(standing.loss.objective, CrossEntropy) else standing.curvature[:1]
-        ):
-            rows, factors = telling_rows(curvature, SEARCH.pool_rows // min(len(standing.curvature), 4))
+        standing = self.standing
+        points = standing.network.points[standing.live_slots].T.cpu().double().numpy()
+        pull, blocks = (standing.residual @ self.firing.T).cpu().double().numpy(), []
+        for curvature, own, slope in zip(standing.curvature, points, pull, strict=True):
+            rows, factors = telling_rows(curvature, SEARCH.pool_rows // min(len(points), 4))
             scaled = at_rows(self.firing, rows) * (curvature[rows] * factors).sqrt()
-            blocks.append(scaled @ scaled.T)
-        matrix = torch.stack(blocks).expand(len(points.T), -1, -1).cpu().double().numpy().copy()
-        pull = (standing.residual @ self.firing.T).cpu().double().numpy()
-        pull += (matrix[:, :, : len(points)] @ points.T.cpu().double().numpy()[..., None])[..., 0]
-        diagonal = np.einsum("cjj->cj", matrix)
-        diagonal[:, 1:] += standing.ridge + 1e-5 * diagonal[:, 1:]  # the second term outweighs float32's rounding
-        diagonal[:, 0] += 1e-9
-        return Selection(pool, list(matrix), pull, np.zeros(pull.shape, bool))
+            blocks.append(block := (scaled @ scaled.T).cpu().double().numpy())
+            slope += block[:, : len(own)] @ own
+            diagonal = np.einsum("jj->j", block)
+            diagonal[1:] += standing.ridge + 1e-5 * diagonal[1:]  # the second term outweighs float32's rounding
+            diagonal[0] += 1e-9
+        return Selection(pool, blocks, pull, np.zeros(pull.shape, bool))
 
     def _write(self, selection: Selection) -> None:
         standing, network, points = self.standing, self.standing.network, selection.points.T
