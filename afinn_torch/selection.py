@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from afinn_features.errors import InputError
 
 _SERIES_TERMS = 6
+_TOLERANCE = 1e-5  # under a looser one, the order of the rows decides between like features
 
 
 class SVMRFE(SelectorMixin, BaseEstimator):  # type: ignore[misc]
@@ -82,7 +83,9 @@ class SVMRFE(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             gram *= gamma  # on unit variances, libsvm crawls without it
         scores = np.zeros(inputs.shape[1])
         for side in sides:
-            svm = SVC(kernel="precomputed", C=self.C, class_weight="balanced", tol=0.01, random_state=0).fit(gram, side)
+            svm = SVC(kernel="precomputed", C=self.C, class_weight="balanced", tol=_TOLERANCE, random_state=0).fit(
+                gram, side
+            )
             support, multipliers = svm.support_, svm.dual_coef_[0].astype(np.float32)
             if self.kernel == "rbf":
                 scores += margin_changes(inputs[support], multipliers, gram[support][:, support], gamma)

@@ -37,3 +37,11 @@ def test_linear_ranking_equals_scikit_learns():
 def test_constant_columns_go_first():
     inputs = np.random.default_rng(0).normal(size=(60, 4)) * [1, 0, 1, 1]
     assert not SVMRFE(3).fit(inputs, np.arange(60) % 3).get_support()[1]
+
+
+def test_the_order_of_rows_does_not_change_the_selection():
+    rng = np.random.default_rng(0)
+    inputs = np.repeat(rng.normal(size=(400, 8)), 15, 1) + 0.1 * rng.normal(size=(400, 120))  # many near ties
+    labels = inputs[:, 0] + 2 * rng.normal(size=400) > 0
+    orders = (rng.permutation(400) for _ in range(5))
+    assert len({tuple(SVMRFE().fit(inputs[rows], labels[rows]).get_support()) for rows in orders}) == 1
