@@ -73,7 +73,7 @@ def test_each_loss_name_selects_another_loss_after_the_warm_up(examples):
 
 def test_test_photos_their_lesions_and_their_copies_are_never_learned(tmp_path):
     rows = ["image_id,lesion_id,split"]
-    splits = {"a": "Test", "a2": "train", "b": "train", "b2": "train", "c": "validation", "c2": "", "d": "train"}
+    splits = {"a": "Test", "a2": "train", "b": "train", "b2": "train", "c": "validation", "c2": "val", "d": "train"}
     for seed, (name, split) in enumerate(splits.items()):
         lesion = draw_lesion(seed, size=(64, 48))
         Image.fromarray(lesion.pixels).save(tmp_path / f"{name}.png")
@@ -89,6 +89,6 @@ def test_test_photos_their_lesions_and_their_copies_are_never_learned(tmp_path):
     assert len(dataset.training) == 2
     assert dataset.held_out_ids in (["b", "b2"], ["c", "c2"])
     notes = "\n".join(dataset.notes)
-    assert "Left out 1 test photo, and 2 photos in the same groups" in notes
+    assert "Left out 3 test photos, and 1 photo in the same groups" in notes  # two of them have no label
     assert "(the mask is empty): d" in notes
     assert "unreadable image" in notes
