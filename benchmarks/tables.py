@@ -151,7 +151,7 @@ def regression(args):
 
 
 def steadiness(args):
-    """The SD of a case's risk over five refits on 80% parts, its change with the seed, and rules from shuffled labels."""
+    """The SD of a risk over five refits on 80% parts, its change with the seed, and rules from shuffled labels."""
     random, rows = np.random.default_rng(0), {}
     for table, X, y in read_tables("mixed"):
         if table in ("heart_hungary", "german_credit", "horse_colic", "adult"):
