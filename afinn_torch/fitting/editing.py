@@ -164,12 +164,13 @@ class _Round:
         signs = with_directions(observed_signs(self.firing, standing.cases, learned=learned), rules, network)
         sizes = np.array([len(conditions) for conditions in rules])
         choices = np.array([sum(choice_of(c, network.levels.get(i)) for i, c in own.items()) for own in rules])
+        costs = prices.rule + prices.condition * (sizes - 1) + prices.choice * choices
         # A column is paid for when it comes onto the page, and in pruning by a rule that alone keeps it there.
         uses = Counter(standing.features)
         columns = np.array([sum(uses[i] < (1 if self.vocabulary else 2) for i in own) for own in rules])
-        costs = prices.rule + prices.condition * (sizes - 1) + prices.column * columns + prices.choice * choices
+        costs = costs * self._noisiness() + prices.column * columns
         shares = (self.firing @ standing.cases.weights / standing.cases.weights.sum()).cpu().numpy()
-        costs *= self._noisiness() * (1 + 0.01 * shares)  # of two ways to say one thing, name the fewer cases
+        costs *= 1 + 0.01 * shares  # of two ways to say one thing, name the fewer cases
         costs += 1e6 * standing.loss.noise * (1 + standing.loss.n_cases) * np.maximum(sizes - max_conditions, 0)
         if self.vocabulary and not standing.conditions and standing.cases.observed is None:
             signs[self.n_fixed :] *= bool(self._beats_chance(sizes, choices, self.vocabulary))
