@@ -212,16 +212,21 @@ class _Round:
     def _quadratic(self, pool: Pool) -> Selection:
         standing = self.standing
         points = standing.network.points[standing.live_slots].T.cpu().double().numpy()
-        pull, blocks = (standing.residual @ self.firing.T).cpu().double().numpy(), []
-        for curvature, own, slope in zip(standing.curvature, points, pull, strict=True):
+        # Under least squares, all outputs have the same curvature.
+        curvatures = standing.curvature if isinstance(standing.loss.objective, CrossEntropy) else standing.curvature[:1]
+        blocks = []
+        for curvature in curvatures:
             rows, factors = telling_rows(curvature, SEARCH.pool_rows // min(len(points), 4))
             scaled = at_rows(self.firing, rows) * (curvature[rows] * factors).sqrt()
-            blocks.append(block := (scaled @ scaled.T).cpu().double().numpy())
-            slope += block[:, : len(own)] @ own
+            blocks.append((scaled @ scaled.T).cpu().double().numpy())
+        matrix = blocks * (len(points) // len(blocks))  # a Selection copies a block before it changes it
+        pull = (standing.residual @ self.firing.T).cpu().double().numpy()
+        pull += [block[:, : len(own)] @ own for block, own in zip(matrix, points, strict=True)]
+        for block in blocks:
             diagonal = np.einsum("jj->j", block)
             diagonal[1:] += standing.ridge + 1e-5 * diagonal[1:]  # the second term outweighs float32's rounding
             diagonal[0] += 1e-9
-        return Selection(pool, blocks, pull, np.zeros(pull.shape, bool))
+        return Selection(pool, matrix, pull, np.zeros(pull.shape, bool))
 
     def _write(self, selection: Selection) -> None:
         standing, network, points = self.standing, self.standing.network, selection.points.T

@@ -24,7 +24,7 @@ class Candidate(NamedTuple):
     @property
     def size(self) -> int:
         """Its number of conditions."""
-        return len(self.kept) + len(self.new) + (self.turned is not None)
+        return len(self.parts)
 
     @property
     def made(self) -> tuple[int | tuple[int, bool], ...]:
