@@ -188,7 +188,9 @@ def test_a_loaded_model_is_a_fitted_estimator(rules, tmp_path):
     loaded = RuleBase.load(tmp_path)
     check_is_fitted(loaded)
     area = roc_auc_score(Y == "ill", loaded.predict_proba(X)[:, 0])
-    assert get_scorer("roc_auc")(loaded, X, Y) == pytest.approx(area, abs=1e-4)  # p and 1 - p tie differently
+    assert get_scorer("roc_auc")(loaded, X, Y) == pytest.approx(
+        roc_auc_score(Y != "ill", loaded.predict_proba(X)[:, 1])
+    )
     assert (
         permutation_importance(loaded, X, Y, scoring="roc_auc", n_repeats=1, random_state=0).importances_mean[0] > 0.02
     )

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from afinn_features.catalogue import CATALOGUE
@@ -73,14 +74,14 @@ def test_each_risk_follows_from_the_printed_ramps(screener, age):
     case = screener.screen(PROBES / "3.jpg", age=age)
     values = case.grounds.measurement.features | {"age": age}
     for rules, risk in zip(screener.model.checklists, (case.risk, case.carcinoma_risk), strict=True):
-        total = rules.model.base.then[0]
-        for sentence in rules.sentences[:-1]:
+        total, (degrees,) = rules.model.base.then[0], rules.fitness(pd.DataFrame([values], dtype=float))
+        for sentence, degree in zip(rules.sentences[:-1], degrees[:-1], strict=True):
             (clause,) = sentence.clauses
             value = values[clause.input.name]
             ramp = clause.condition.blank if value is None else (value - clause.start) / (clause.full - clause.start)
-            total += sentence.rule.then[0] * np.clip(ramp, 0, 1)
-        # Each straight line is within 0.1 of its curve, above it on one half and below it on the other.
-        assert np.log(risk / (1 - risk)) == pytest.approx(total, abs=0.05 * rules.model.consequents[:-1].sum())
+            assert degree == pytest.approx(np.clip(ramp, 0, 1), abs=0.1)  # the manual's bound for each straight line
+            total += sentence.rule.then[0] * degree
+        assert np.log(risk / (1 - risk)) == pytest.approx(total)
 
 
 def test_either_checklist_makes_a_photo_suspicious_and_the_page_says_which():
